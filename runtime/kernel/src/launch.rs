@@ -1,0 +1,129 @@
+//! What a kernel is given when it runs on a CPU, and the ways in which it can fail.
+
+use std::fmt;
+
+/// Work-items in a sub-group. A sub-group is a run of linear local ids; the last may be short.
+pub const SUB_GROUP_SIZE: u32 = 8;
+
+/// The work-items of a launch, and the work-groups among them to run. Unused dimensions have
+/// size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    /// 1, 2 or 3.
+    pub dimensions: u32,
+    /// Work-items in the whole grid.
+    pub global: [u64; 3],
+    /// Work-items in a group. Where it does not divide `global`, the last group is short.
+    pub local: [u32; 3],
+    /// The global id of the first work-item.
+    pub offset: [u64; 3],
+    /// The first group to run.
+    pub first_group: [u64; 3],
+    /// How many groups to run.
+    pub group_count: [u64; 3],
+}
+
+impl Grid {
+    /// Groups in the whole grid.
+    pub fn groups(&self) -> [u64; 3] {
+        std::array::from_fn(|d| self.global[d].div_ceil(self.local[d].into()))
+    }
+
+    /// The size of one group, which is less than `local` if the group is short.
+    pub fn size_of_group(&self, group: [u64; 3]) -> [u32; 3] {
+        std::array::from_fn(|d| {
+            let full = u64::from(self.local[d]);
+            full.min(self.global[d] - group[d] * full) as u32
+        })
+    }
+}
+
+/// One argument, of the kind that its [`Parameter`](crate::reflect::Parameter) asks for.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Argument<'a> {
+    /// The bytes of a value.
+    Value(&'a [u8]),
+    /// Memory that the kernel may read and write. A null buffer has size 0.
+    Buffer {
+        /// Its first byte.
+        address: *mut u8,
+        /// Its size in bytes.
+        size: usize,
+    },
+    /// This many bytes of local memory for each group.
+    Local(usize),
+}
+
+/// Why a work-item stopped a launch.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("work-item ({}, {}, {}) of kernel {kernel:?} {cause}", .work_item[0], .work_item[1], .work_item[2])]
+#[non_exhaustive]
+pub struct Fault {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The work-item's global id.
+    pub work_item: [u64; 3],
+    /// What it did.
+    pub cause: Cause,
+}
+
+impl Fault {
+    /// A fault of `work_item` in `kernel`.
+    pub fn new(kernel: &str, work_item: [u64; 3], cause: Cause) -> Self {
+        Self { kernel: kernel.to_owned(), work_item, cause }
+    }
+}
+
+/// What a work-item did wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It reached outside the allocation that its pointer came from.
+    OutOfBounds {
+        /// The allocation, as [`Module::describe`](crate::ir::Module::describe) words it.
+        allocation: String,
+        /// The allocation's size in bytes.
+        allocation_size: u64,
+        /// Where the access starts, in bytes from the allocation's start.
+        offset: i64,
+        /// The size of the access in bytes.
+        size: u64,
+        /// Whether the access writes.
+        writes: bool,
+    },
+    /// It used a null pointer, or one that points into no allocation of the launch.
+    WildPointer,
+    /// It wrote to a constant of the module, which is named.
+    WriteToConstant(String),
+    /// It reached code that the module marks as unreachable.
+    Unreachable,
+    /// It waits at one barrier while others of its group wait at another.
+    DivergentBarrier,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OutOfBounds { allocation, allocation_size, offset, size, writes } => write!(
+                f,
+                "{} out of bounds at index {} of {allocation}: {size} bytes at offset {offset}, \
+                 but it holds {allocation_size} bytes; make it larger, or guard the access",
+                if *writes { "wrote" } else { "read" },
+                offset.div_euclid((*size).clamp(1, i64::MAX as u64) as i64),
+            ),
+            Self::WildPointer => f.write_str(
+                "used a pointer that is null or points into none of its buffers and variables",
+            ),
+            Self::WriteToConstant(name) => write!(f, "wrote to {name}, which is constant"),
+            Self::Unreachable => f.write_str(
+                "reached code that the module marks unreachable; look for undefined behaviour, \
+                 such as a function that ends with no return value",
+            ),
+            Self::DivergentBarrier => f.write_str(
+                "waits at a different barrier than others of its work-group; all of a group must \
+                 reach the same barriers",
+            ),
+        }
+    }
+}
