@@ -7,3 +7,4 @@ pub mod analysis;
 pub mod ir;
 pub mod launch;
 pub mod reflect;
+pub mod source;

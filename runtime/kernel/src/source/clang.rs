@@ -1,0 +1,109 @@
+//! Finding clang, and running it.
+
+use std::ffi::OsString;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
+
+use super::{FEATURES, SourceError};
+
+const OLDEST: u32 = 22;
+const NAMES: [&str; 4] = ["clang-22", "clang-23", "clang-24", "clang"];
+
+/// A clang that is new enough.
+#[derive(Clone)]
+pub(super) struct Clang(OsString);
+
+impl Clang {
+    /// The one that `RADDLE_CLANG` names, or else the first on the `PATH`.
+    pub fn find() -> Result<Self, SourceError> {
+        static ON_PATH: OnceLock<Clang> = OnceLock::new();
+        if let Some(program) = std::env::var_os("RADDLE_CLANG").filter(|name| !name.is_empty()) {
+            let problem = match version(Command::new(&program)) {
+                Ok(OLDEST..) => return Ok(Self(program)),
+                Ok(old) => format!("is clang {old}"),
+                Err(problem) => problem,
+            };
+            let reason = format!("RADDLE_CLANG names {}, which {problem}", program.display());
+            return Err(SourceError::NoClang { reason });
+        }
+        if let Some(clang) = ON_PATH.get() {
+            return Ok(clang.clone());
+        }
+        let mut reason = "none is on the PATH".to_owned();
+        for name in NAMES {
+            match version(Command::new(name)) {
+                Ok(OLDEST..) => return Ok(ON_PATH.get_or_init(|| Self(name.into())).clone()),
+                Ok(old) => reason = format!("`{name}` on the PATH is clang {old}"),
+                Err(_) => {}
+            }
+        }
+        Err(SourceError::NoClang { reason })
+    }
+
+    /// OpenCL C to the text of unoptimized LLVM IR. The `file` named `-` is `stdin`.
+    pub fn to_llvm(
+        &self,
+        name: &str,
+        file: &Path,
+        stdin: &[u8],
+        preprocessor: &[OsString],
+    ) -> Result<String, SourceError> {
+        let mut command = self.command();
+        command.args(["-x", "cl", "-cl-std=CL3.0", "-S", "-emit-llvm", "-fgnu89-inline"]);
+        command.args(["-D__OPENCL_VERSION__=300", "-U__IMAGE_SUPPORT__", "-Xclang"]);
+        command.arg(format!("-cl-ext=-all,+{}", FEATURES.join(",+")));
+        let output = run(command.args(preprocessor).arg(file), stdin)?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        let mut diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        if diagnostics.is_empty() {
+            diagnostics = format!("clang ended with {}", output.status);
+        }
+        Err(SourceError::Invalid { name: name.to_owned(), diagnostics })
+    }
+
+    /// The text of LLVM IR to SPIR-V.
+    pub fn to_spirv(&self, name: &str, llvm: &str) -> Result<Vec<u8>, SourceError> {
+        let output = run(self.command().args(["-x", "ir", "-c", "-w", "-"]), llvm.as_bytes())?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        let reason = messages.lines().next().unwrap_or("clang crashed").to_owned();
+        Err(SourceError::Untranslatable { name: name.to_owned(), reason })
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.0);
+        command.args(["--target=spirv64", "-O0", "-fno-discard-value-names", "-o", "-"]);
+        command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
+        command
+    }
+}
+
+/// The major version of a clang, or what is wrong with the program.
+fn version(mut command: Command) -> Result<u32, String> {
+    let output = command.arg("--version").stdin(Stdio::null()).output();
+    let output = output.map_err(|error| format!("cannot be run: {error}"))?;
+    String::from_utf8_lossy(&output.stdout)
+        .split_once("clang version ")
+        .and_then(|(_, rest)| rest.split('.').next()?.parse().ok())
+        .ok_or_else(|| "is not clang".to_owned())
+}
+
+fn run(command: &mut Command, stdin: &[u8]) -> Result<Output, SourceError> {
+    // A pipe would raise SIGPIPE in our host's process if clang ended early.
+    let mut run = || {
+        if stdin.is_empty() {
+            return command.stdin(Stdio::null()).output();
+        }
+        let mut file = tempfile::tempfile()?;
+        file.write_all(stdin)?;
+        file.rewind()?;
+        command.stdin(file).output()
+    };
+    run().map_err(SourceError::Process)
+}
