@@ -100,6 +100,8 @@ pub enum Cause {
     Unreachable,
     /// It waits at one barrier while others of its group wait at another.
     DivergentBarrier,
+    /// There is no memory for its private or local variables.
+    OutOfMemory(crate::OutOfMemory),
 }
 
 impl fmt::Display for Cause {
@@ -120,6 +122,7 @@ impl fmt::Display for Cause {
                 "reached code that the module marks unreachable; look for undefined behaviour, \
                  such as a function that ends with no return value",
             ),
+            Self::OutOfMemory(error) => write!(f, "could not run: {error}"),
             Self::DivergentBarrier => f.write_str(
                 "waits at a different barrier than others of its work-group; all of a group must \
                  reach the same barriers",

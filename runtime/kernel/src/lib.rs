@@ -4,7 +4,15 @@
 //! how it can fail).
 
 pub mod analysis;
+mod globals;
+mod interpret;
 pub mod ir;
 pub mod launch;
+pub mod printf;
 pub mod reflect;
 pub mod source;
+mod storage;
+
+pub use globals::Globals;
+pub use interpret::interpret;
+pub use storage::OutOfMemory;
