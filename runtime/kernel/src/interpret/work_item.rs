@@ -1,5 +1,6 @@
 //! Runs one work-item, node by node.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{Ordering, fence};
 
 use rustc_hash::FxHashMap;
@@ -30,7 +31,7 @@ pub(super) struct Stack<'a> {
     idle: FxHashMap<FunctionId, Frame<'a>>,
     /// The pointer last stored at each private address. It keeps its allocation when it is loaded
     /// again, as it would if the variable had been promoted to a value.
-    pointers: FxHashMap<u64, Datum>,
+    pointers: BTreeMap<u64, Datum>,
 }
 
 pub(super) struct WorkItem<'a> {
@@ -187,7 +188,17 @@ impl<'a> WorkItem<'a> {
                 }
                 0
             }
-            Op::Copy => memory.copy(arg(0), arg(1), bits(2)).map(|()| 0)?,
+            Op::Copy => {
+                let (to, from, size) = (arg(0), arg(1), bits(2));
+                memory.copy(to, from, size)?;
+                if memory.points_into(to, Space::Private) {
+                    let copied = self.stack.pointers.range(from.bits..from.bits + size);
+                    let copied: Vec<_> =
+                        copied.map(|(at, p)| (at - from.bits + to.bits, *p)).collect();
+                    self.stack.pointers.extend(copied);
+                }
+                0
+            }
             Op::Atomic { op, .. } => {
                 let ty = if op == AtomicOp::Store { type_of(1) } else { ty };
                 memory.atomic(arg(0), ty, op != AtomicOp::Load, |old| match op {
