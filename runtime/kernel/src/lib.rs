@@ -9,10 +9,12 @@ mod interpret;
 pub mod ir;
 pub mod launch;
 pub mod printf;
+mod read;
 pub mod reflect;
 pub mod source;
 mod storage;
 
 pub use globals::Globals;
 pub use interpret::interpret;
+pub use read::{Place, ReadError, read};
 pub use storage::OutOfMemory;

@@ -1,0 +1,235 @@
+//! Barriers, fences, atomics and the instructions of groups.
+
+use smallvec::smallvec;
+use spirv::{GroupOperation, MemorySemantics, Op as Spv};
+
+use super::{Body, Scalars};
+use crate::ir::{AtomicOp, BinaryOp, Op, Reduction, Scope, Type};
+use crate::read::error::{AVOID_EXTENSION, Result, damaged, unsupported};
+use crate::read::library::groups::{self, Collective, Extent};
+use crate::read::library::{atomics, copies};
+use crate::read::words::Instruction;
+
+const ORDERING: MemorySemantics = MemorySemantics::ACQUIRE
+    .union(MemorySemantics::RELEASE)
+    .union(MemorySemantics::ACQUIRE_RELEASE)
+    .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
+
+fn atomic_update(op: Spv) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    Some(match op {
+        Spv::AtomicIAdd | Spv::AtomicIIncrement => Add,
+        Spv::AtomicISub | Spv::AtomicIDecrement => Sub,
+        Spv::AtomicSMin => SMin,
+        Spv::AtomicUMin => UMin,
+        Spv::AtomicSMax => SMax,
+        Spv::AtomicUMax => UMax,
+        Spv::AtomicAnd => And,
+        Spv::AtomicOr => Or,
+        Spv::AtomicXor => Xor,
+        Spv::AtomicFAddEXT => FAdd,
+        Spv::AtomicFMinEXT => FMin,
+        Spv::AtomicFMaxEXT => FMax,
+        _ => return None,
+    })
+}
+
+fn group_combination(op: Spv) -> Option<BinaryOp> {
+    use BinaryOp::*;
+    Some(match op {
+        Spv::GroupIAdd | Spv::GroupNonUniformIAdd => Add,
+        Spv::GroupFAdd | Spv::GroupNonUniformFAdd => FAdd,
+        Spv::GroupIMulKHR | Spv::GroupNonUniformIMul => Mul,
+        Spv::GroupFMulKHR | Spv::GroupNonUniformFMul => FMul,
+        Spv::GroupSMin | Spv::GroupNonUniformSMin => SMin,
+        Spv::GroupUMin | Spv::GroupNonUniformUMin => UMin,
+        Spv::GroupFMin | Spv::GroupNonUniformFMin => FMin,
+        Spv::GroupSMax | Spv::GroupNonUniformSMax => SMax,
+        Spv::GroupUMax | Spv::GroupNonUniformUMax => UMax,
+        Spv::GroupFMax | Spv::GroupNonUniformFMax => FMax,
+        Spv::GroupBitwiseAndKHR | Spv::GroupNonUniformBitwiseAnd => And,
+        Spv::GroupLogicalAndKHR | Spv::GroupNonUniformLogicalAnd => And,
+        Spv::GroupBitwiseOrKHR | Spv::GroupNonUniformBitwiseOr => Or,
+        Spv::GroupLogicalOrKHR | Spv::GroupNonUniformLogicalOr => Or,
+        Spv::GroupBitwiseXorKHR | Spv::GroupNonUniformBitwiseXor => Xor,
+        Spv::GroupLogicalXorKHR | Spv::GroupNonUniformLogicalXor => Xor,
+        _ => return None,
+    })
+}
+
+/// The instructions of groups that have no `GroupOperation`.
+fn plain_collective(op: Spv) -> Option<Collective> {
+    use Collective::*;
+    let all = Extent::Scan(Reduction::All);
+    Some(match op {
+        Spv::GroupAll | Spv::GroupNonUniformAll => Logical(BinaryOp::And, all),
+        Spv::GroupAny | Spv::GroupNonUniformAny => Logical(BinaryOp::Or, all),
+        Spv::GroupBroadcast | Spv::GroupNonUniformBroadcast | Spv::GroupNonUniformShuffle => {
+            Shuffle
+        }
+        Spv::GroupNonUniformElect => Elect,
+        Spv::GroupNonUniformAllEqual => AllEqual,
+        Spv::GroupNonUniformBroadcastFirst => BroadcastFirst,
+        Spv::GroupNonUniformBallot => Ballot,
+        Spv::GroupNonUniformInverseBallot => InverseBallot,
+        Spv::GroupNonUniformBallotBitExtract => BitExtract,
+        Spv::GroupNonUniformBallotFindLSB => LowestBit,
+        Spv::GroupNonUniformBallotFindMSB => HighestBit,
+        Spv::GroupNonUniformShuffleXor => ShuffleBy(BinaryOp::Xor),
+        Spv::GroupNonUniformShuffleUp => ShuffleBy(BinaryOp::Sub),
+        Spv::GroupNonUniformShuffleDown => ShuffleBy(BinaryOp::Add),
+        Spv::GroupNonUniformRotateKHR => Rotate,
+        _ => return None,
+    })
+}
+
+impl Body<'_, '_> {
+    /// Lowers an instruction of this family; false if it is of another.
+    pub(super) fn synchronization(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
+        match instruction.op {
+            Spv::ControlBarrier => {
+                let within_group = self.known(instruction, 1)?.is_some_and(|scope| {
+                    (spirv::Scope::Workgroup as u64..=spirv::Scope::Invocation as u64)
+                        .contains(&scope)
+                });
+                let fences = !within_group && self.orders(instruction, 2)?;
+                let scope = self.scope(instruction, 0)?;
+                atomics::barrier(&mut self.b, scope, fences);
+            }
+            Spv::MemoryBarrier => {
+                let own = self.known(instruction, 0)? == Some(spirv::Scope::Invocation as u64);
+                if !own && self.known(instruction, 1)? != Some(0) {
+                    self.b.push(Op::Fence, Type::Void, &[]);
+                }
+            }
+            Spv::GroupWaitEvents => {
+                let scope = self.scope(instruction, 0)?;
+                atomics::barrier(&mut self.b, scope, false);
+            }
+            Spv::AtomicStore | Spv::AtomicFlagClear => {
+                let pointer = self.single(instruction, 0, Type::is_ptr)?;
+                let relaxed = !self.orders(instruction, 2)?;
+                let value = match instruction.op {
+                    Spv::AtomicStore => self.single(instruction, 3, |_| true)?,
+                    _ => self.b.constant(Type::I32, 0),
+                };
+                let ty = self.b.ty(value);
+                atomics::access(&mut self.b, AtomicOp::Store, ty, pointer, &[value], relaxed)?;
+            }
+            _ => {
+                let scalars = match self.atomic(instruction)? {
+                    None => self.group(instruction)?,
+                    found => found,
+                };
+                let Some(scalars) = scalars else { return Ok(false) };
+                self.define(instruction, scalars)?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// An integer operand's value, if it is constant.
+    fn known(&mut self, instruction: &Instruction<'_>, index: usize) -> Result<Option<u64>> {
+        let value = self.single(instruction, index, Type::is_int)?;
+        Ok(self.b.function.as_constant(value))
+    }
+
+    /// Whether an operand of memory semantics may be other than relaxed.
+    fn orders(&mut self, instruction: &Instruction<'_>, index: usize) -> Result<bool> {
+        Ok(self.known(instruction, index)?.is_none_or(|bits| bits as u32 & ORDERING.bits() != 0))
+    }
+
+    fn scope(&mut self, instruction: &Instruction<'_>, index: usize) -> Result<Scope> {
+        match self.known(instruction, index)?.and_then(|scope| spirv::Scope::from_u32(scope as u32))
+        {
+            Some(spirv::Scope::Workgroup) => Ok(Scope::WorkGroup),
+            Some(spirv::Scope::Subgroup) => Ok(Scope::SubGroup),
+            Some(scope) => Err(unsupported(
+                format!("the execution scope {scope:?}"),
+                "synchronize a work-group or a sub-group, or end the kernel and launch another",
+            )),
+            None => Err(damaged("its execution scope is not a known constant")),
+        }
+    }
+
+    fn atomic(&mut self, instruction: &Instruction<'_>) -> Result<Option<Scalars>> {
+        // SPIR-V gives the new value of a compare-exchange before the expected one.
+        let (op, operands): (_, &[usize]) = match (instruction.op, atomic_update(instruction.op)) {
+            (Spv::AtomicIIncrement | Spv::AtomicIDecrement, Some(op)) => {
+                (AtomicOp::Update(op), &[])
+            }
+            (_, Some(op)) => (AtomicOp::Update(op), &[5]),
+            (Spv::AtomicLoad, _) => (AtomicOp::Load, &[]),
+            (Spv::AtomicExchange, _) => (AtomicOp::Exchange, &[5]),
+            (Spv::AtomicFlagTestAndSet, _) => (AtomicOp::Exchange, &[]),
+            (Spv::AtomicCompareExchange | Spv::AtomicCompareExchangeWeak, _) => {
+                (AtomicOp::CompareExchange, &[7, 6])
+            }
+            _ => return Ok(None),
+        };
+        let (ty, _) = self.result_type(instruction)?.components()?;
+        let pointer = self.single(instruction, 2, Type::is_ptr)?;
+        let mut relaxed = !self.orders(instruction, 4)?;
+        if op == AtomicOp::CompareExchange {
+            relaxed &= !self.orders(instruction, 5)?;
+        }
+        if instruction.op == Spv::AtomicFlagTestAndSet {
+            return Ok(Some(smallvec![atomics::test_and_set(&mut self.b, pointer, relaxed)?]));
+        }
+        let operands = operands.iter().map(|&index| self.single(instruction, index, |_| true));
+        let mut operands = operands.collect::<Result<Scalars>>()?;
+        if operands.is_empty() && op != AtomicOp::Load {
+            operands.push(self.b.constant(ty, 1));
+        }
+        Ok(Some(smallvec![atomics::access(&mut self.b, op, ty, pointer, &operands, relaxed)?]))
+    }
+
+    fn group(&mut self, instruction: &Instruction<'_>) -> Result<Option<Scalars>> {
+        let op = instruction.op;
+        let (collective, first_operand) = if let Some(collective) = plain_collective(op) {
+            (collective, 3)
+        } else if let Some(combine) = group_combination(op) {
+            (Collective::Combine(combine, extent(instruction.word(3)?)?), 4)
+        } else if op == Spv::GroupNonUniformBallotBitCount {
+            match extent(instruction.word(3)?)? {
+                Extent::Scan(reduction) => (Collective::BitCount(reduction), 4),
+                Extent::Cluster => return Err(damaged("bits cannot be counted by clusters")),
+            }
+        } else if op == Spv::GroupAsyncCopy {
+            return self.async_copy(instruction).map(Some);
+        } else {
+            return Ok(None);
+        };
+        let scope = self.scope(instruction, 2)?;
+        let args = self.vectors(instruction.rest(first_operand))?;
+        let (ty, _) = self.result_type(instruction)?.components()?;
+        groups::lower(&mut self.b, scope, collective, &args, ty).map(Some)
+    }
+
+    fn async_copy(&mut self, instruction: &Instruction<'_>) -> Result<Scalars> {
+        let copy = copies::AsyncCopy {
+            scope: self.scope(instruction, 2)?,
+            to: self.single(instruction, 3, Type::is_ptr)?,
+            from: self.single(instruction, 4, Type::is_ptr)?,
+            count: self.index(instruction, 5, false)?,
+            stride: self.index(instruction, 6, false)?,
+            element: self
+                .reader
+                .types
+                .pointee(&*self.type_of(instruction.word(3)?)?)?
+                .components()?,
+        };
+        copy.lower(&mut self.b);
+        Ok(smallvec![self.b.constant(self.result_type(instruction)?.components()?.0, 1)])
+    }
+}
+
+fn extent(operation: u32) -> Result<Extent> {
+    match GroupOperation::from_u32(operation) {
+        Some(GroupOperation::Reduce) => Ok(Extent::Scan(Reduction::All)),
+        Some(GroupOperation::InclusiveScan) => Ok(Extent::Scan(Reduction::Inclusive)),
+        Some(GroupOperation::ExclusiveScan) => Ok(Extent::Scan(Reduction::Exclusive)),
+        Some(GroupOperation::ClusteredReduce) => Ok(Extent::Cluster),
+        _ => Err(unsupported(format!("the group operation {operation}"), AVOID_EXTENSION)),
+    }
+}

@@ -1,0 +1,363 @@
+//! Sorts a module's instructions by what they describe, and refuses what cannot be run.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op,
+};
+
+use super::error::{
+    AVOID_EXTENSION, Result, USE_BUFFERS, USE_KERNELS, USE_LAUNCHES, damaged, too_large,
+    unsupported,
+};
+use super::words::{self, Id, Instruction};
+use crate::launch::SUB_GROUP_SIZE;
+
+/// Far more than there are kinds of decoration. It bounds the cost of a look-up.
+const MAX_DECORATIONS: usize = 256;
+
+/// Longer names are cut, since one name may be copied to many places.
+const MAX_NAME_WORDS: usize = 256;
+
+/// A module's instructions, by their role.
+#[derive(Default)]
+pub struct Sections<'w> {
+    pub entry_points: Vec<EntryPoint<'w>>,
+    /// Types, constants and variables, in order.
+    pub declarations: Vec<Instruction<'w>>,
+    pub functions: FxHashMap<Id, FunctionText<'w>>,
+    pub instruction_sets: FxHashMap<Id, String>,
+    /// The types of each kernel's parameters in OpenCL C, where the producer recorded them.
+    pub argument_types: FxHashMap<String, String>,
+    function_order: Vec<Id>,
+    names: FxHashMap<Id, &'w [u32]>,
+    decorations: FxHashMap<Id, Vec<(Decoration, &'w [u32])>>,
+    linkage: FxHashMap<Id, (String, bool)>,
+}
+
+pub struct EntryPoint<'w> {
+    pub name: String,
+    pub function: Id,
+    pub contraction_off: bool,
+    /// The execution mode that fixes the local size.
+    pub local_size: Option<Instruction<'w>>,
+}
+
+/// The instructions of one function.
+pub struct FunctionText<'w> {
+    pub result_type: Id,
+    /// Each parameter's type and id.
+    pub parameters: Vec<(Id, Id)>,
+    /// Empty for an import.
+    pub body: Vec<Instruction<'w>>,
+}
+
+impl<'w> Sections<'w> {
+    pub fn new(words: &'w [u32]) -> Result<Self> {
+        let mut sections = Self::default();
+        let mut open = None;
+        let mut modes = FxHashMap::<Id, Vec<_>>::default();
+        let mut has_memory_model = false;
+        for instruction in words::instructions(words)? {
+            match instruction.op {
+                Op::ExecutionMode | Op::ExecutionModeId => {
+                    modes.entry(instruction.word(0)?).or_default().push(instruction);
+                }
+                op => {
+                    has_memory_model |= op == Op::MemoryModel;
+                    sections.sort(instruction, &mut open).map_err(|e| e.at(&instruction))?;
+                }
+            }
+        }
+        if open.is_some() || !has_memory_model {
+            return Err(damaged("it is cut off"));
+        }
+        if sections.entry_points.is_empty() && sections.functions.is_empty() {
+            return Err(damaged("it holds no kernel and no function, so it may be cut off"));
+        }
+        let mut names = FxHashSet::default();
+        for entry in &mut sections.entry_points {
+            if !sections.functions.contains_key(&entry.function) {
+                let problem = format!("kernel {:?} has no code, so it may be cut off", entry.name);
+                return Err(damaged(problem));
+            }
+            if !names.insert(entry.name.clone()) {
+                return Err(damaged(format!("two kernels are named {:?}", entry.name)));
+            }
+            let modes = modes.get(&entry.function).map_or(&[][..], Vec::as_slice);
+            if modes.len() > MAX_DECORATIONS {
+                return Err(damaged("a kernel has hundreds of execution modes"));
+            }
+            modes.iter().try_for_each(|mode| entry.set_mode(mode).map_err(|e| e.at(mode)))?;
+        }
+        let defined = |id: &Id| sections.functions.contains_key(id);
+        let variables = sections.declarations.iter().filter(|i| i.op == Op::Variable);
+        let variables: FxHashSet<_> = variables.filter_map(|i| i.word(1).ok()).collect();
+        let missing = sections
+            .linkage
+            .iter()
+            .filter(|(id, (_, imported))| !imported && !defined(id) && !variables.contains(id));
+        match missing.map(|(_, (name, _))| name).min() {
+            Some(name) => {
+                Err(damaged(format!("it lacks its export {name:?}, so it may be cut off")))
+            }
+            None => Ok(sections),
+        }
+    }
+
+    fn sort(
+        &mut self,
+        instruction: Instruction<'w>,
+        open: &mut Option<(Id, FunctionText<'w>)>,
+    ) -> Result<()> {
+        let word = |index| instruction.word(index);
+        match (instruction.op, &mut *open) {
+            (Op::Nop | Op::Line | Op::NoLine, _) => {}
+            (Op::Function, None) => {
+                let text = FunctionText { result_type: word(0)?, parameters: vec![], body: vec![] };
+                *open = Some((word(1)?, text));
+            }
+            (Op::FunctionParameter, Some((_, text))) => text.parameters.push((word(0)?, word(1)?)),
+            (Op::FunctionEnd, _) => {
+                let (id, text) = open.take().ok_or_else(|| damaged("no function has begun"))?;
+                if self.functions.insert(id, text).is_some() {
+                    return Err(damaged(format!("%{id} is defined twice")));
+                }
+                self.function_order.push(id);
+            }
+            (Op::Function, Some(_)) => return Err(damaged("the function before has no end")),
+            (_, Some((_, text))) => text.body.push(instruction),
+
+            (Op::Capability, None) => check_capability(word(0)?)?,
+            (Op::MemoryModel, None) => check_addressing(word(0)?)?,
+            (Op::ExtInstImport, None) => {
+                self.instruction_sets.insert(word(0)?, instruction.string(1));
+            }
+            (Op::EntryPoint, None) => {
+                if word(0)? != ExecutionModel::Kernel as u32 {
+                    return Err(unsupported("a shader", USE_KERNELS));
+                }
+                self.entry_points.push(EntryPoint {
+                    name: instruction.string(2),
+                    function: word(1)?,
+                    contraction_off: false,
+                    local_size: None,
+                });
+            }
+            (Op::Name, None) => {
+                let name = instruction.rest(1);
+                self.names.insert(word(0)?, &name[..name.len().min(MAX_NAME_WORDS)]);
+            }
+            (Op::String, None) => {
+                let text = instruction.string(1);
+                let record = text.strip_prefix("kernel_arg_type.").and_then(|r| r.split_once('.'));
+                if let Some((kernel, types)) = record {
+                    self.argument_types.insert(kernel.to_owned(), types.to_owned());
+                }
+            }
+            (Op::Decorate, None) => {
+                if let Some(decoration) = Decoration::from_u32(word(1)?) {
+                    self.decorate(word(0)?, decoration, instruction.rest(2))?;
+                }
+            }
+            (Op::GroupDecorate, None) => {
+                let mut group = self.decorations.get(&word(0)?).cloned().unwrap_or_default();
+                // A name cannot be shared, and the rest are few once repeats are gone.
+                group.retain(|&(decoration, _)| decoration != Decoration::LinkageAttributes);
+                if group.len() > 16 {
+                    return Err(too_large("a decoration group has more than 16 decorations"));
+                }
+                for &target in instruction.rest(1) {
+                    group
+                        .iter()
+                        .try_for_each(|&(kind, words)| self.decorate(target, kind, words))?;
+                }
+            }
+            (
+                Op::Extension
+                | Op::Source
+                | Op::SourceContinued
+                | Op::SourceExtension
+                | Op::ModuleProcessed
+                | Op::MemberName
+                | Op::MemberDecorate
+                | Op::MemberDecorateString
+                | Op::GroupMemberDecorate
+                | Op::DecorateId
+                | Op::DecorateString
+                | Op::DecorationGroup
+                | Op::TypeForwardPointer
+                | Op::ExtInst
+                | Op::ExtInstWithForwardRefsKHR,
+                None,
+            ) => {}
+            (_, None) => self.declarations.push(instruction),
+        }
+        Ok(())
+    }
+
+    fn decorate(&mut self, id: Id, decoration: Decoration, operands: &'w [u32]) -> Result<()> {
+        if decoration == Decoration::LinkageAttributes {
+            let imported = operands.last() == Some(&(LinkageType::Import as u32));
+            self.linkage.insert(id, (words::string(operands), imported));
+        }
+        let all = self.decorations.entry(id).or_default();
+        all.push((decoration, operands));
+        if all.len() > MAX_DECORATIONS {
+            return Err(damaged(format!("%{id} has hundreds of decorations")));
+        }
+        Ok(())
+    }
+
+    /// The operands of each decoration of this kind on `id`.
+    pub fn decorations(&self, id: Id, kind: Decoration) -> impl Iterator<Item = &'w [u32]> {
+        let all = self.decorations.get(&id).into_iter().flatten();
+        all.filter(move |(decoration, _)| *decoration == kind).map(|&(_, operands)| operands)
+    }
+
+    pub fn has(&self, id: Id, kind: Decoration) -> bool {
+        self.decorations(id, kind).next().is_some()
+    }
+
+    /// The first operand of a decoration.
+    pub fn literal(&self, id: Id, kind: Decoration) -> Option<u32> {
+        self.decorations(id, kind).find_map(|operands| operands.first().copied())
+    }
+
+    /// Whether a pointer parameter stands for a copy of what it points to.
+    pub fn is_by_value(&self, parameter: Id) -> bool {
+        let by_value = [spirv::FunctionParameterAttribute::ByVal as u32];
+        self.decorations(parameter, Decoration::FuncParamAttr).any(|words| words == by_value)
+    }
+
+    pub fn name(&self, id: Id) -> Option<String> {
+        self.names.get(&id).map(|words| words::string(words)).filter(|name| !name.is_empty())
+    }
+
+    /// The name under which `id` is imported, if it is.
+    pub fn import(&self, id: Id) -> Option<&str> {
+        self.linkage.get(&id).filter(|(_, imported)| *imported).map(|(name, _)| name.as_str())
+    }
+
+    /// A function's name for people: clang moves a kernel's code to a twin with a prefix.
+    pub fn function_name(&self, id: Id) -> String {
+        let name = self.name(id).or_else(|| self.linkage.get(&id).map(|(name, _)| name.clone()));
+        let name = name.unwrap_or_else(|| format!("%{id}"));
+        name.strip_prefix(CLANG_TWIN).map(str::to_owned).unwrap_or(name)
+    }
+
+    /// The exported functions, but for clang's twins of kernels, which would double the work.
+    pub fn exported_functions(&self) -> impl Iterator<Item = (&str, Id)> {
+        self.function_order.iter().filter_map(|id| match self.linkage.get(id) {
+            Some((name, false)) if !name.starts_with(CLANG_TWIN) => Some((name.as_str(), *id)),
+            _ => None,
+        })
+    }
+
+    pub fn function(&self, id: Id) -> Result<&FunctionText<'w>> {
+        let missing =
+            || damaged(format!("function %{id} is missing, so the module may be cut off"));
+        self.functions.get(&id).ok_or_else(missing)
+    }
+}
+
+const CLANG_TWIN: &str = "__clang_ocl_kern_imp_";
+
+impl<'w> EntryPoint<'w> {
+    fn set_mode(&mut self, instruction: &Instruction<'w>) -> Result<()> {
+        use ExecutionMode::*;
+        match ExecutionMode::from_u32(instruction.word(1)?) {
+            Some(ContractionOff) => self.contraction_off = true,
+            Some(LocalSize | LocalSizeId) => self.local_size = Some(*instruction),
+            Some(FPFastMathDefault) => self.contraction_off = true,
+            Some(SubgroupSize) if instruction.word(2)? != SUB_GROUP_SIZE => {
+                let size = instruction.word(2)?;
+                return Err(unsupported(
+                    format!("a sub-group size of {size}, where ours is {SUB_GROUP_SIZE},"),
+                    "remove the kernel's required sub-group size",
+                ));
+            }
+            Some(mode @ (Initializer | Finalizer | SubgroupsPerWorkgroup)) => {
+                return Err(unsupported(format!("the execution mode {mode:?}"), AVOID_EXTENSION));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn check_addressing(model: u32) -> Result<()> {
+    match AddressingModel::from_u32(model) {
+        Some(AddressingModel::Physical64) => Ok(()),
+        Some(AddressingModel::Physical32) => Err(unsupported(
+            "a module with 32-bit pointers (Physical32)",
+            "compile it for the spirv64 target",
+        )),
+        Some(model) => Err(unsupported(format!("the addressing model {model:?}"), USE_KERNELS)),
+        None => Err(damaged(format!("the addressing model {model} is unknown"))),
+    }
+}
+
+fn check_capability(number: u32) -> Result<()> {
+    use Capability::*;
+    let Some(capability) = Capability::from_u32(number) else {
+        return Err(unsupported(format!("capability {number}"), AVOID_EXTENSION));
+    };
+    let (feature, cure) = match capability {
+        Addresses
+        | Linkage
+        | Kernel
+        | Vector16
+        | Float16Buffer
+        | Float16
+        | Float64
+        | Int64
+        | Int64Atomics
+        | Int16
+        | Int8
+        | Groups
+        | GenericPointer
+        | GroupNonUniform
+        | GroupNonUniformVote
+        | GroupNonUniformArithmetic
+        | GroupNonUniformBallot
+        | GroupNonUniformShuffle
+        | GroupNonUniformShuffleRelative
+        | GroupNonUniformClustered
+        | GroupNonUniformRotateKHR
+        | GroupUniformArithmeticKHR
+        | AtomicFloat32AddEXT
+        | AtomicFloat64AddEXT
+        | AtomicFloat32MinMaxEXT
+        | AtomicFloat64MinMaxEXT
+        | BitInstructions
+        | DotProduct
+        | DotProductInputAll
+        | DotProductInput4x8Bit
+        | DotProductInput4x8BitPacked
+        | FMAKHR => return Ok(()),
+        // These bring only hints, what is done anyway, or what is refused where it is used.
+        ExpectAssumeKHR
+        | OptNoneEXT
+        | UniformDecoration
+        | FloatControls2
+        | DenormPreserve
+        | SignedZeroInfNanPreserve
+        | RoundingModeRTE
+        | SubgroupDispatch
+        | Matrix
+        | UnstructuredLoopControlsINTEL
+        | ArbitraryPrecisionIntegersALTERA => return Ok(()),
+        Shader => ("a shader (capability Shader)".into(), USE_KERNELS),
+        ImageBasic | ImageReadWrite | ImageMipmap | LiteralSampler | Sampled1D | Image1D
+        | SampledBuffer | ImageBuffer => {
+            (format!("an image or sampler (capability {capability:?})"), USE_BUFFERS)
+        }
+        Pipes | PipeStorage => (format!("a pipe (capability {capability:?})"), USE_LAUNCHES),
+        DeviceEnqueue => ("device-side enqueue (capability DeviceEnqueue)".into(), USE_LAUNCHES),
+        FunctionPointersINTEL | IndirectReferencesINTEL => {
+            (format!("a function pointer (capability {capability:?})"), "call functions by name")
+        }
+        _ => (format!("capability {capability:?}"), AVOID_EXTENSION),
+    };
+    Err(unsupported(feature, cure))
+}
