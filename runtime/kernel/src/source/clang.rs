@@ -8,8 +8,12 @@ use std::sync::OnceLock;
 
 use super::{FEATURES, SourceError};
 
-const OLDEST: u32 = 22;
-const NAMES: [&str; 4] = ["clang-22", "clang-23", "clang-24", "clang"];
+const OLDEST: u32 = 15;
+/// The one that Raddle is developed with comes first.
+const NAMES: [&str; 9] = [
+    "clang-22", "clang", "clang-21", "clang-20", "clang-19", "clang-18", "clang-17", "clang-16",
+    "clang-15",
+];
 
 /// A clang that is new enough.
 #[derive(Clone)]
@@ -50,7 +54,9 @@ impl Clang {
         stdin: &[u8],
         preprocessor: &[OsString],
     ) -> Result<String, SourceError> {
-        let mut command = self.command();
+        let mut command = Command::new(&self.0);
+        command.args(["--target=spir64", "-O0", "-fno-discard-value-names", "-o", "-"]);
+        command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
         command.args(["-x", "cl", "-cl-std=CL3.0", "-S", "-emit-llvm", "-fgnu89-inline"]);
         command.args(["-D__OPENCL_VERSION__=300", "-U__IMAGE_SUPPORT__", "-Xclang"]);
         command.arg(format!("-cl-ext=-all,+{}", FEATURES.join(",+")));
@@ -63,24 +69,6 @@ impl Clang {
             diagnostics = format!("clang ended with {}", output.status);
         }
         Err(SourceError::Invalid { name: name.to_owned(), diagnostics })
-    }
-
-    /// The text of LLVM IR to SPIR-V.
-    pub fn to_spirv(&self, name: &str, llvm: &str) -> Result<Vec<u8>, SourceError> {
-        let output = run(self.command().args(["-x", "ir", "-c", "-w", "-"]), llvm.as_bytes())?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let messages = String::from_utf8_lossy(&output.stderr);
-        let reason = messages.lines().next().unwrap_or("clang crashed").to_owned();
-        Err(SourceError::Untranslatable { name: name.to_owned(), reason })
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.0);
-        command.args(["--target=spirv64", "-O0", "-fno-discard-value-names", "-o", "-"]);
-        command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
-        command
     }
 }
 

@@ -1,12 +1,12 @@
 //! OpenCL C to SPIR-V, by way of a `clang` process.
 //!
-//! Clang's SPIR-V back end lowers many built-in functions wrongly, so it never sees their names.
-//! The source is compiled to LLVM IR, each call to a built-in becomes a call to an import
-//! (`rt._Z...`), and the reader resolves those. The result is for Raddle, not for other drivers.
+//! Clang stops at LLVM IR, which is translated here: clang's own SPIR-V back end miscompiles
+//! built-in functions and accesses to structures. Each built-in becomes an import (`rt._Z...`) that
+//! the reader resolves, so the result is for Raddle, not for other drivers.
 
 mod clang;
 mod features;
-mod rewrite;
+mod translate;
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -78,7 +78,7 @@ pub enum SourceError {
     },
     /// There is no clang that will do.
     #[error(
-        "OpenCL C needs clang 22 or later, but {reason}; install it (on Debian and Ubuntu, \
+        "OpenCL C needs clang 15 or later, but {reason}; install it (on Debian and Ubuntu, \
          `apt install clang-22`), set RADDLE_CLANG to its path, or give a SPIR-V module instead"
     )]
     NoClang {
@@ -94,7 +94,7 @@ pub enum SourceError {
         diagnostics: String,
     },
     /// The source is valid, but holds something that cannot be written as SPIR-V.
-    #[error("{name} is valid OpenCL C, but cannot be turned into SPIR-V: {reason}")]
+    #[error("{name} compiles, but cannot be turned into SPIR-V: {reason}")]
     Untranslatable {
         /// The source's name.
         name: String,
@@ -111,7 +111,7 @@ pub fn compile(path: &Path, options: &Options) -> Result<Vec<u8>, SourceError> {
     let unreadable = |cause| SourceError::Unreadable { path: path.to_owned(), cause };
     if path.metadata().map_err(unreadable)?.is_file() {
         std::fs::File::open(path).map_err(unreadable)?;
-        translate(&path.display().to_string(), &as_operand(path), b"", options)
+        compile_input(&path.display().to_string(), &as_operand(path), b"", options)
     } else {
         // A pipe of this process is not one that clang can open.
         let text = std::fs::read_to_string(path).map_err(unreadable)?;
@@ -127,19 +127,19 @@ pub fn compile_text(name: &str, text: &str, options: &Options) -> Result<Vec<u8>
     }
     input.push_str("\"\n");
     input.push_str(text.trim_start_matches('\u{feff}'));
-    translate(name, Path::new("-"), input.as_bytes(), options)
+    compile_input(name, Path::new("-"), input.as_bytes(), options)
 }
 
-fn translate(
+fn compile_input(
     name: &str,
     file: &Path,
     stdin: &[u8],
     options: &Options,
 ) -> Result<Vec<u8>, SourceError> {
     let arguments = options.arguments()?;
-    let clang = Clang::find()?;
-    let llvm = clang.to_llvm(name, file, stdin, &arguments)?;
-    clang.to_spirv(name, &rewrite::for_back_end(&llvm))
+    let llvm = Clang::find()?.to_llvm(name, file, stdin, &arguments)?;
+    translate::translate(&llvm)
+        .map_err(|reason| SourceError::Untranslatable { name: name.to_owned(), reason })
 }
 
 /// `path`, spelled so that clang takes it for neither an option nor a file of options.
