@@ -1,0 +1,92 @@
+//! The compilers whose SPIR-V Raddle is tested with. Each shapes the same source differently.
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+
+use raddle_kernel::source;
+
+const CLANG: &str = "-c k.cl -cl-std=CL3.0 -w -fno-crash-diagnostics";
+
+/// A way from OpenCL C to SPIR-V.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Producer {
+    /// Raddle's own.
+    Source,
+    /// Plain `clang-22` at this optimization level.
+    Clang22(u8),
+    /// `clang-15` at this optimization level, then `llvm-spirv-15`.
+    Clang15(u8),
+}
+
+impl Producer {
+    /// Every producer.
+    pub const ALL: [Self; 5] =
+        [Self::Source, Self::Clang22(0), Self::Clang22(2), Self::Clang15(0), Self::Clang15(2)];
+
+    /// Compiles OpenCL C 3.0, or gives the compiler's complaint.
+    ///
+    /// # Panics
+    /// If the compiler is not installed, so that no test passes for the lack of it.
+    pub fn compile(self, text: &str) -> Result<Vec<u8>, String> {
+        let steps = match self {
+            Self::Source => {
+                let result = source::compile_text("kernel.cl", text, &source::Options::default());
+                if let Err(missing @ source::SourceError::NoClang { .. }) = result {
+                    panic!("{missing}");
+                }
+                return result.map_err(|error| error.to_string());
+            }
+            Self::Clang22(level) => {
+                vec![format!("clang-22 {CLANG} --target=spirv64 -O{level} -o k.spv")]
+            }
+            Self::Clang15(level) => vec![
+                format!(
+                    "clang-15 {CLANG} --target=spir64 -O{level} -emit-llvm -Xclang -no-opaque-pointers -o k.bc"
+                ),
+                "llvm-spirv-15 k.bc -o k.spv".to_owned(),
+            ],
+        };
+        let folder = tempfile::tempdir().expect("a temporary folder");
+        std::fs::write(folder.path().join("k.cl"), text).expect("room for the source");
+        steps.iter().try_for_each(|step| run(step, folder.path()))?;
+        Ok(std::fs::read(folder.path().join("k.spv")).expect("the compiler's output"))
+    }
+}
+
+impl fmt::Display for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Source => f.write_str("source"),
+            Self::Clang22(level) => write!(f, "clang22-O{level}"),
+            Self::Clang15(level) => write!(f, "clang15-O{level}"),
+        }
+    }
+}
+
+/// Gives what `spirv-val` finds wrong with a module.
+///
+/// # Panics
+/// If it is not installed.
+pub fn validate(spirv: &[u8]) -> Result<(), String> {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    std::fs::write(folder.path().join("k.spv"), spirv).expect("room for the module");
+    run("spirv-val k.spv", folder.path())
+}
+
+fn run(line: &str, folder: &Path) -> Result<(), String> {
+    let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
+    let mut command = Command::new(program);
+    command.args(arguments.split(' ')).current_dir(folder).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    let output = command.output().unwrap_or_else(|error| {
+        panic!("cannot run {program}, which scripts/test installs: {error}")
+    });
+    if output.status.success() {
+        return Ok(());
+    }
+    Err(format!(
+        "`{line}` ended with {}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    ))
+}
