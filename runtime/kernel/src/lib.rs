@@ -8,6 +8,7 @@ mod globals;
 mod interpret;
 pub mod ir;
 pub mod launch;
+pub mod maths;
 pub mod printf;
 mod read;
 pub mod reflect;
