@@ -1,12 +1,9 @@
-// The constants and polynomials of the routines, with the lowest coefficient first.
+// The constants and polynomials of the routines, with the lowest coefficient first. Written by
+// `cargo run -p raddle-maths fit`.
 //
-// Each polynomial p is a near-minimax fit, in 110 digits, for the least relative error in the left
-// side of its formula: weighted least squares on Chebyshev nodes, reweighted ten times by Lawson's
-// rule. Its coefficients were then rounded from the lowest up, refitting the rest after each. The
-// figure after a formula is the error that remains, before any rounding in the evaluation.
-//
-// X_LO is what X or X_HI lacks of the true value. X_HI is cut short, so that its product with an
-// exponent is exact.
+// The figure after a formula is its relative error, before any rounding in the evaluation. X_LO is
+// what X or X_HI lacks of the true value. X_HI is cut short, so that its product with an exponent
+// is exact.
 #pragma once
 
 #if BITS == 32
@@ -28,6 +25,8 @@
 #define INVERSE_PI_LO 0x1.b9391p-27
 #define SQRT_HALF 0x1.6a09e6p-1
 #define TWO_THIRDS 0x1.555556p-1
+#define TWO_THIRDS_LO -0x1.555556p-26
+#define ERFC_SHIFT 2
 // (ln(2 pi) - 1) / 2.
 #define STIRLING_CONSTANT 0x1.acfe3ap-2
 
@@ -47,28 +46,30 @@ static constant real EXP2[] = {
 static constant real EXP10[] = {
     0x1.26bb1cp+1, 0x1.535246p+1, 0x1.046f98p+1, 0x1.2bddbcp+0, 0x1.156d72p-1, 0x1.a2ed24p-3,
 };
-// sinh(r) = r + r^3 p(r^2), for |r| <= ln(2)/2: 2^-26.1.
-static constant real SINH[] = {0x1.5554aep-3, 0x1.12291ap-7};
+// sinh(r) = r + r^3 p(r^2), for |r| <= ln(2)/2: 2^-26.2.
+static constant real SINH[] = {0x1.5554aep-3, 0x1.122914p-7};
 // cosh(r) = 1 + r^2 p(r^2), for |r| <= ln(2)/2: 2^-33.2.
-static constant real COSH[] = {0x1p-1, 0x1.5554e4p-5, 0x1.6d5186p-10};
+static constant real COSH[] = {0x1p-1, 0x1.5554e4p-5, 0x1.6d5182p-10};
 // ln(1 + f) = f + f^2 p(f), for sqrt(1/2) <= 1 + f <= sqrt(2): 2^-25.0.
 static constant real LOG[] = {
     -0x1.fffffap-2, 0x1.5556f4p-2, -0x1.0004bp-2, 0x1.98d2b2p-3, -0x1.535a16p-3, 0x1.3182e2p-3,
     -0x1.25161ep-3, 0x1.65fa1ep-4,
 };
-// 2 atanh(s) = 2s + 2s^3/3 + s^5 p(s^2), for |s| <= 0.1716: 2^-36.8.
-static constant real ATANH[] = {0x1.999ap-2, 0x1.24528p-2, 0x1.dfa11ep-3};
 // (1 + f)^(-1/3) = p(f), for sqrt(1/2) <= 1 + f <= sqrt(2): 2^-17.4.
 static constant real INVERSE_CBRT[] = {
     0x1.00004p+0, -0x1.554252p-2, 0x1.c5d9fp-3, -0x1.681714p-3, 0x1.487e2ap-3, -0x1.ba646ep-4,
 };
+// 2 atanh(s) = 2s + 2s^3/3 + s^5 p(s^2), for |s| <= 0.1716: 2^-36.8.
+static constant real ATANH[] = {0x1.999ap-2, 0x1.24528p-2, 0x1.dfa11ep-3};
 // sin(r) = r + r^3 p(r^2), for |r| <= 0.8: 2^-27.7.
 static constant real SIN[] = {-0x1.555544p-3, 0x1.1106bp-7, -0x1.99106cp-13};
 // cos(r) = 1 + r^2 p(r^2), for |r| <= 0.8: 2^-32.6.
 static constant real COS[] = {-0x1p-1, 0x1.555548p-5, -0x1.6c0b08p-10, 0x1.999a6cp-16};
+// sin(r) = r + r^3 p(r^2), for |r| <= 1.59: 2^-27.0.
+static constant real WIDE_SIN[] = {-0x1.55554ap-3, 0x1.110e8ep-7, -0x1.9f6394p-13, 0x1.5d105ep-19};
 // asin(s) = s + s^3 p(s^2), for |s| <= 1/2: 2^-27.6.
 static constant real ASIN[] = {
-    0x1.5555cap-3, 0x1.33016cp-4, 0x1.7489e4p-5, 0x1.8bb868p-6, 0x1.59c9acp-5,
+    0x1.5555c8p-3, 0x1.330206p-4, 0x1.747b72p-5, 0x1.8c415ap-6, 0x1.5959aap-5,
 };
 // atan(t) = t + t^3 p(t^2), for |t| <= 1: 2^-25.8.
 static constant real ATAN[] = {
@@ -81,7 +82,6 @@ static constant real ERF[] = {
     0x1.2d551cp-11, -0x1.a67446p-14, 0x1.e9111cp-18,
 };
 // erfc(a) = e^(-a^2) u p(a u - 1/2), where u = 1/(a + 2), for 0 <= a <= 10.25: 2^-24.1.
-#define ERFC_SHIFT 2
 static constant real ERFC[] = {
     0x1.058672p+0, -0x1.5fd39p+0, 0x1.1e2d56p+0, -0x1.2a79a2p-2, -0x1.5ffcdcp-2, 0x1.a5c4fcp-3,
     0x1.863e7ep-3, -0x1.8a7ff2p-4, -0x1.e13b9p-4,
@@ -120,6 +120,7 @@ static constant word TWO_OVER_PI_BITS[] = {
 #define SQRT_HALF 0x1.6a09e667f3bcdp-1
 #define TWO_THIRDS 0x1.5555555555555p-1
 #define TWO_THIRDS_LO 0x1.5555555555555p-55
+#define ERFC_SHIFT 4
 // (ln(2 pi) - 1) / 2.
 #define STIRLING_CONSTANT 0x1.acfe390c97d69p-2
 
@@ -149,13 +150,13 @@ static constant real EXP10[] = {
 };
 // sinh(r) = r + r^3 p(r^2), for |r| <= ln(2)/2: 2^-61.7.
 static constant real SINH[] = {
-    0x1.5555555555559p-3, 0x1.111111110f632p-7, 0x1.a01a01b01ade6p-13, 0x1.71ddf7c1eec27p-19,
-    0x1.af5fce0c8a727p-26,
+    0x1.5555555555559p-3, 0x1.111111110f638p-7, 0x1.a01a01b017414p-13, 0x1.71ddf7cccce68p-19,
+    0x1.af5fb94b01514p-26,
 };
 // cosh(r) = 1 + r^2 p(r^2), for |r| <= ln(2)/2: 2^-58.0.
 static constant real COSH[] = {
-    0x1.000000000000cp-1, 0x1.555555554fda5p-5, 0x1.6c16c18628ap-10, 0x1.a0199548b9cep-16,
-    0x1.28b1701810d63p-22,
+    0x1.000000000000cp-1, 0x1.555555554fdd8p-5, 0x1.6c16c18619288p-10, 0x1.a01995777802ep-16,
+    0x1.28b1434b6765fp-22,
 };
 // ln(1 + f) = f + f^2 p(f), for sqrt(1/2) <= 1 + f <= sqrt(2): 2^-56.7.
 static constant real LOG[] = {
@@ -165,15 +166,15 @@ static constant real LOG[] = {
     -0x1.24dc7c95df9fp-4, 0x1.11d76095e4d4p-4, -0x1.fb69d2f9947cbp-5, 0x1.cfbd8cdf6bf4bp-5,
     -0x1.d17662c2d6e1cp-5, 0x1.0b5460f79a85cp-4, -0x1.eafc184a8a2c5p-5, 0x1.ab67565ced26cp-6,
 };
-// 2 atanh(s) = 2s + 2s^3/3 + s^5 p(s^2), for |s| <= 0.1716: 2^-66.3.
-static constant real ATANH[] = {
-    0x1.9999999999b31p-2, 0x1.2492492457b8ap-2, 0x1.c71c722d8f66ep-3, 0x1.745ce9d51ce22p-3,
-    0x1.3b1eeea79f146p-3, 0x1.0f7fab8fced46p-3, 0x1.0e44f7d1dd228p-3,
-};
 // (1 + f)^(-1/3) = p(f), for sqrt(1/2) <= 1 + f <= sqrt(2): 2^-14.7.
 static constant real INVERSE_CBRT[] = {
     0x1.fffcec06d3b25p-1, -0x1.54e451d4b98fp-2, 0x1.cb8119d2f9dabp-3, -0x1.82dd13af861fep-3,
     0x1.06cf0177d1003p-3,
+};
+// 2 atanh(s) = 2s + 2s^3/3 + s^5 p(s^2), for |s| <= 0.1716: 2^-66.3.
+static constant real ATANH[] = {
+    0x1.9999999999b3p-2, 0x1.2492492457d6p-2, 0x1.c71c722d6770bp-3, 0x1.745ce9e266a9fp-3,
+    0x1.3b1eec54de3eep-3, 0x1.0f7fe01a34df4p-3, 0x1.0e431e346ac37p-3,
 };
 // sin(r) = r + r^3 p(r^2), for |r| <= 0.8: 2^-57.6.
 static constant real SIN[] = {
@@ -185,11 +186,16 @@ static constant real COS[] = {
     -0x1p-1, 0x1.5555555555547p-5, -0x1.6c16c16c147ebp-10, 0x1.a01a019bcb605p-16,
     -0x1.27e4f7686129ep-22, 0x1.1ee980b87626dp-29, -0x1.8f783bf8248aap-37,
 };
+// sin(r) = r + r^3 p(r^2), for |r| <= 1.59: 2^-61.2.
+static constant real WIDE_SIN[] = {
+    -0x1.5555555555555p-3, 0x1.11111111110c4p-7, -0x1.a01a01a0147aap-13, 0x1.71de3a526f26p-19,
+    -0x1.ae6454ba6bf0dp-26, 0x1.6123c5d62c731p-33, -0x1.ae4182d99bf0cp-41, 0x1.87f99c577368p-49,
+};
 // asin(s) = s + s^3 p(s^2), for |s| <= 1/2: 2^-55.9.
 static constant real ASIN[] = {
-    0x1.5555555555387p-3, 0x1.333333336f85p-4, 0x1.6db6db41d7054p-5, 0x1.f1c72c6c1f8a2p-6,
-    0x1.6e89ef989fe39p-6, 0x1.1c6c25d89ea19p-6, 0x1.c6f8a4354811ep-7, 0x1.8ee3a67bb3a7bp-7,
-    0x1.aabc5f49d079dp-8, 0x1.40abedf161cb6p-6, -0x1.0aeb8847fe3bp-6, 0x1.05cb2f8b8d31p-5,
+    0x1.555555555539p-3, 0x1.333333336e7e4p-4, 0x1.6db6db427cefdp-5, 0x1.f1c72c37f89e9p-6,
+    0x1.6e89f45aa9ebfp-6, 0x1.1c6be000ac2e8p-6, 0x1.c6fde32e6a84ap-7, 0x1.8ec21d2f5ddf5p-7,
+    0x1.abd6f6911bf05p-8, 0x1.3fef7561d61f8p-6, -0x1.09cb0492e9d9dp-6, 0x1.056aa6bbb2b27p-5,
 };
 // atan(t) = t + t^3 p(t^2), for |t| <= 1: 2^-55.0.
 static constant real ATAN[] = {
@@ -209,7 +215,6 @@ static constant real ERF[] = {
     -0x1.f8ab76a5d151ap-43, 0x1.49456932824bap-47,
 };
 // erfc(a) = e^(-a^2) u p(a u - 1/2), where u = 1/(a + 4), for 0 <= a <= 27.5: 2^-52.2.
-#define ERFC_SHIFT 4
 static constant real ERFC[] = {
     0x1.18932bf08e155p+0, -0x1.f3fe31ecb49dap+0, 0x1.8be202d26c608p+1, -0x1.14eacb1acf858p+2,
     0x1.52cac23715247p+2, -0x1.645fd8a50db8ep+2, 0x1.38dbd2c7796cfp+2, -0x1.b00c0509b4b5ap+1,

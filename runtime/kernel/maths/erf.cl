@@ -11,6 +11,11 @@ real ROUTINE(erf)(real x) {
 real ROUTINE(erfc)(real x) {
     real a = at_most(fabs(x), BY_WIDTH(10.25, 27.5));
     real u = 1 / (a + ERFC_SHIFT);
-    real result = times_exp(u * POLYNOMIAL(fma(a, u, -0.5), ERFC), exact_product(-a, a));
+    // 2^n may be denormal, so it is made 2^96 times too large, and e^r that much too small.
+    real rounder = EXPONENT_ROUNDER + 96, shrink = 0x1p-96;
+    real rounded = fma(a * a, -LOG2_E, rounder), n = rounded - rounder;
+    real r = fma(n, -LN2_LO, fma(-a, a, n * -LN2_HI));
+    real exp_r = fma(fma(SCALED_POLYNOMIAL(r, EXP, shrink), r, shrink), r, shrink);
+    real result = u * POLYNOMIAL(fma(a, u, -0.5), ERFC) * exp_r * power_of_two(rounded);
     return x < 0 ? 2 - result : result;
 }

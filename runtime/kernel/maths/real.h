@@ -97,21 +97,23 @@ HELPER Parts split(real x, real least) {
 
 // c[0] + c[1] x + c[2] x^2 + ..., unrolled. The upper terms of a long one run as two chains, the
 // even and the odd, which halves the latency.
-#define POLYNOMIAL(x, c) polynomial(x, c, sizeof(c) / sizeof(real))
-HELPER real polynomial(real x, constant real *c, int count) {
+#define POLYNOMIAL(x, c) SCALED_POLYNOMIAL(x, c, 1)
+// The same times a constant power of two, which goes into the coefficients at no cost.
+#define SCALED_POLYNOMIAL(x, c, factor) polynomial(x, c, sizeof(c) / sizeof(real), factor)
+HELPER real polynomial(real x, constant real *c, int count, real factor) {
     int next = count - 1;
-    real sum = c[next--];
+    real sum = factor * c[next--];
     if (count > 10) {
-        real lower = c[next--];
+        real lower = factor * c[next--];
 #pragma unroll
         for (; next > 3; next -= 2) {
-            sum = fma(sum, x * x, c[next]);
-            lower = fma(lower, x * x, c[next - 1]);
+            sum = fma(sum, x * x, factor * c[next]);
+            lower = fma(lower, x * x, factor * c[next - 1]);
         }
         sum = fma(sum, x, lower);
     }
 #pragma unroll
     for (; next >= 0; next--)
-        sum = fma(sum, x, c[next]);
+        sum = fma(sum, x, factor * c[next]);
     return sum;
 }

@@ -36,22 +36,40 @@ HELPER Angle reduce_huge(real a) {
     return (Angle){quadrant, fma(flip(r, sign), BY_WIDTH(0x1p-30, 0x1p-62), a - a)};
 }
 
-// The angle a >= 0, in radians.
-HELPER Angle reduce(real a) {
-    real rounded = fma(a, 2 * INVERSE_PI, ROUNDER);
-    real n = rounded - ROUNDER;
-    Angle angle = {bits_of(rounded), fma(n, -HALF_PI_LAST, fma(n, -HALF_PI_LO, fma(n, -HALF_PI, a)))};
-    if (a > MODERATE)
-        angle = reduce_huge(a);
-    return angle;
+// a - n * step * pi/2, where `step` is 1 or 2.
+HELPER real take_right_angles(real a, real n, real step) {
+    return fma(n, -step * HALF_PI_LAST, fma(n, -step * HALF_PI_LO, fma(n, -step * HALF_PI, a)));
 }
 
-real ROUTINE(sin)(real x) { return flip(sine(reduce(fabs(x))), bits_of(x)); }
+// sin(a - n pi), for the n that leaves about a quarter turn at most. One polynomial over that range
+// is quicker than a sine and a cosine over half of it, but its roundings could pass 1.
+HELPER real sine_beside(real a, real n) {
+    real r = take_right_angles(a, n, 2);
+    return at_least(at_most(fma(r * (r * r), POLYNOMIAL(r * r, WIDE_SIN), r), 1), -1);
+}
 
-real ROUTINE(cos)(real x) { return cosine(reduce(fabs(x))); }
+real ROUTINE(sin)(real x) {
+    real a = fabs(x), rounded = fma(a, INVERSE_PI, ROUNDER);
+    real result = flip(sine_beside(a, rounded - ROUNDER), bits_of(rounded) << (BITS - 1));
+    if (a > MODERATE)
+        result = sine(reduce_huge(a));
+    return flip(result, bits_of(x));
+}
+
+real ROUTINE(cos)(real x) {
+    // cos(a) = sin(a + pi/2). The sum only chooses the multiple of pi, so it may round.
+    real a = fabs(x), rounded = fma(a + HALF_PI, INVERSE_PI, ROUNDER);
+    real result = flip(sine_beside(a, rounded - ROUNDER - 0.5), bits_of(rounded) << (BITS - 1));
+    if (a > MODERATE)
+        result = cosine(reduce_huge(a));
+    return result;
+}
 
 real ROUTINE(tan)(real x) {
-    Angle angle = reduce(fabs(x));
+    real a = fabs(x), rounded = fma(a, 2 * INVERSE_PI, ROUNDER);
+    Angle angle = {bits_of(rounded), take_right_angles(a, rounded - ROUNDER, 1)};
+    if (a > MODERATE)
+        angle = reduce_huge(a);
     real s = sin_reduced(angle.r), c = cos_reduced(angle.r);
     bool is_odd = angle.quadrant & 1;
     return flip((is_odd ? c : s) / (is_odd ? s : c), bits_of(x) ^ angle.quadrant << (BITS - 1));
