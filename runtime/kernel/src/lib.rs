@@ -9,6 +9,7 @@ mod interpret;
 pub mod ir;
 pub mod launch;
 pub mod maths;
+pub mod passes;
 pub mod printf;
 mod read;
 pub mod reflect;

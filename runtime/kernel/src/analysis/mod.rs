@@ -1,5 +1,9 @@
 //! Facts about a function. Each holds until the function's control flow or values change.
 
+mod bits;
 mod cfg;
+mod loops;
 
+pub use bits::{Bounds, constant_offset, trailing_zeros};
 pub use cfg::Cfg;
+pub use loops::{Loop, Loops};

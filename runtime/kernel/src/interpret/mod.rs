@@ -81,6 +81,7 @@ impl Ids {
             Query::Dimensions => grid.dimensions.into(),
             Query::LocalLinearId => self.linear,
             Query::SubGroupMaxSize => SUB_GROUP_SIZE.into(),
+            Query::Lane => 0,
         }
     }
 }

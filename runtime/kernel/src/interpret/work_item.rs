@@ -171,6 +171,11 @@ impl<'a> WorkItem<'a> {
                 maths::evaluate(function, type_of(0), bits(0), bits(node.args.len() - 1))
             }
             Op::PtrAdd => return Ok(arg(0).moved_by(bits(1))),
+            Op::Address(displacement) => {
+                let bytes = Type::I32.signed(bits(1)) + i64::from(displacement);
+                return Ok(arg(0).moved_by(bytes as u64));
+            }
+            Op::AllLanes => bits(0),
             Op::PointsInto(space) => memory.points_into(arg(0), space).into(),
             Op::Load { .. } => {
                 let loaded = memory.load(arg(0), ty)?;

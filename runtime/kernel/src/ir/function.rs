@@ -220,6 +220,11 @@ impl Function {
         }
     }
 
+    /// The type that a load, a store or an atomic moves.
+    pub fn accessed_type(&self, access: Value) -> Type {
+        self[access].args.get(1).map_or(self[access].ty, |&stored| self[stored].ty)
+    }
+
     /// The blocks that can be reached, in reverse postorder: each stands after its dominators.
     pub fn reachable_blocks(&self) -> Vec<Block> {
         let mut seen = vec![false; self.blocks.len()];

@@ -1,6 +1,6 @@
 //! A module: functions, variables and kernels.
 
-use super::{Function, Slot, SlotId, Space, handle};
+use super::{Function, Op, Slot, SlotId, Space, handle};
 use crate::reflect::{Signature, SpecConstant};
 
 handle!(
@@ -78,6 +78,16 @@ pub enum Allocation {
 }
 
 impl Allocation {
+    /// The allocation whose address `op` gives.
+    pub fn of(op: Op) -> Option<Self> {
+        match op {
+            Op::Argument(index) => Some(Self::Argument(index)),
+            Op::Global(id) => Some(Self::Global(id)),
+            Op::Slot(id) => Some(Self::Slot(id)),
+            _ => None,
+        }
+    }
+
     /// A number for it that a kernel can compute with. 0 stands for no allocation.
     pub fn code(self) -> u64 {
         match self {

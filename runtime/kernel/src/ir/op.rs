@@ -47,6 +47,12 @@ pub enum Op {
     Math(MathFn),
     /// `(pointer, bytes: I64)`. It wraps, and keeps the pointer's allocation.
     PtrAdd,
+    /// `(allocation, offset: I32)`: the pointer that lies the signed offset and this displacement
+    /// into the allocation. It stays beside the one access that uses it. No reader makes it.
+    Address(i32),
+    /// `(Bool)`: true only if the argument is true for all the work-items that a vectorizer runs
+    /// at once, and the same for them all. It only chooses among equal paths. No reader makes it.
+    AllLanes,
     /// `(generic pointer)`: whether it points into this space. Null points into none.
     PointsInto(Space),
 
@@ -130,7 +136,8 @@ impl Op {
     pub fn has_effect(self) -> bool {
         !(self.is_floating()
             || self.is_pure()
-            || matches!(self, Op::Param | Op::Result(_) | Op::Load { volatile: false }))
+            || matches!(self, Op::Param | Op::Result(_) | Op::Load { volatile: false })
+            || matches!(self, Op::Address(_) | Op::AllLanes))
     }
 }
 
@@ -159,6 +166,8 @@ pub enum Query {
     LocalLinearId,
     /// The size of a sub-group that is not short. Sub-groups are runs of linear local ids.
     SubGroupMaxSize,
+    /// The work-item's place among those that a vectorizer runs at once. No reader makes it.
+    Lane,
 }
 
 /// An operation on one value.
@@ -280,7 +289,7 @@ pub enum AtomicOp {
     /// `(expected, value)`, on integers. It never fails spuriously.
     CompareExchange,
     /// `(value)`: stores `old op value`, for `Add`, `Sub`, `And`, `Or`, `Xor`, `FAdd` and the
-    /// six minima and maxima.
+    /// six minima and maxima. In private memory it takes any operation, at any width.
     Update(BinaryOp),
 }
 

@@ -149,9 +149,13 @@ fn is_well_typed(module: &Module, function: &Function, node: &Node, args: &[Type
             is_arithmetic_float(x) && math.signature(x) == (args.to_vec(), ty)
         }
         (Op::PtrAdd, &[pointer @ Ptr(_), I64]) => pointer == ty,
-        (Op::PointsInto(_), [Ptr(_)]) => ty == Bool,
+        (Op::Address(_), [Ptr(_), I32]) => ty.is_ptr(),
+        (Op::PointsInto(_), [Ptr(_)]) | (Op::AllLanes, [Bool]) => ty == Bool,
         (Op::Load { .. }, [Ptr(_)]) => is_storable(ty),
         (Op::Store { .. }, &[Ptr(_), value]) => is_storable(value) && ty == Void,
+        (Op::Atomic { op: AtomicOp::Update(op), .. }, &[Ptr(Space::Private), value]) => {
+            is_storable(ty) && value == ty && binary_takes(op, ty)
+        }
         (Op::Atomic { op, .. }, [Ptr(_), operands @ ..]) => atomic_takes(op, ty, operands),
         (Op::Copy, [Ptr(_), Ptr(_), I64])
         | (Op::Fence | Op::Barrier(_), [])
