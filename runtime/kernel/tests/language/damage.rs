@@ -1,0 +1,214 @@
+//! Damaged and outsized modules: an error or a sound module, and never a panic.
+//!
+//! `RADDLE_TEST_MUTATIONS=1000000 cargo test --test language damage` tries more of them.
+
+use std::fmt::Write;
+
+use raddle_kernel::{ReadError, read};
+
+use crate::harness::assembly::{Assembly, EMPTY};
+use crate::harness::{Producer, build};
+use crate::refusals::assert_refused;
+
+const HEADER_WORDS: usize = 5;
+
+/// A little of each part of the language.
+const VARIED: &str = r#"
+    typedef struct { char tag; float3 at; int more[3]; } Point;
+    constant Point points[2] = {{1, {1, 2, 3}, {4, 5, 6}}};
+    global int counter = 3;
+    global int *global where = &counter;
+    __attribute__((noinline)) Point move(Point p, int *by) { p.at += *by; return p; }
+    kernel void k(global float4 *out, global half *halves, local int *shared, Point point, int n) {
+        local float4 tile[4];
+        int i = get_global_id(n), whole;
+        event_t copied = async_work_group_copy(tile, out, 4, 0);
+        wait_group_events(1, &copied);
+        for (int j = 0; j < n; j++)
+            switch (shared[j]) {
+                case 1: point = move(points[j], &i); break;
+                case 5: i += atomic_cmpxchg(shared, j, n) + atomic_inc(where); break;
+                case 9: i = mad_sat(i, j, n) + work_group_reduce_max(i); break;
+                default: i ^= sub_group_ballot(i).x + sub_group_clustered_reduce_add(i, 2);
+            }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        float4 v = shuffle2(tile[0], normalize(vload_half4(i, halves)), as_uint4(tile[1]));
+        v.x = frexp(v.y, &whole) + dot(v.xyz, cross(point.at, v.wzy)) + pown(v.z, whole);
+        vstore_half2_rtp(v.lo, n, halves);
+        out[i] = select(v, convert_float4_rtz(convert_long4_sat(v)), isnan(v));
+        if (any(as_char4(i))) printf("%v2hlf %d\n", v.hi, to_local(&i) != 0);
+    }"#;
+
+fn samples() -> Vec<Vec<u8>> {
+    let annotations = "OpExecutionModeId %k LocalSizeId %n %n %n\nOpDecorate %n SpecId 0";
+    let declarations = "
+        %n = OpSpecConstant %u32 2
+        %pair = OpSpecConstantComposite %v2u32 %n u32:1
+        %sum = OpSpecConstantOp %v2u32 IAdd %pair %pair
+        %length = OpSpecConstantOp %u32 CompositeExtract %sum 0
+        %array = OpTypeArray %u64 %length
+        %halves = OpTypeStruct %u32 %u32
+        %global_array = OpTypePointer CrossWorkgroup %array
+        %zeros = OpConstantNull %array
+        %table = OpVariable %global_array CrossWorkgroup %zeros
+        %second = OpSpecConstantOp %global_u64 AccessChain %table u32:1";
+    let body = "
+        %apart = OpPtrDiff %u32 %out %second
+        %product = OpSMulExtended %halves %apart %n
+        %dot = OpSDotAccSat %u32 %pair %sum %n
+        %field = OpBitFieldInsert %u32 %dot %n %n %n
+        %moved = OpGroupNonUniformRotateKHR %u32 u32:3 %field %n
+        %all = OpLoad %array %table
+        %other = OpCompositeInsert %array u64:1 %all 2
+        OpStore %table %other";
+    let compiled = [Producer::Source, Producer::Clang15(2)].map(|producer| build(producer, VARIED));
+    let mut all = Vec::from(compiled);
+    all.push(Assembly { annotations, declarations, body, ..EMPTY }.build());
+    all.iter().for_each(|spirv| _ = read(spirv, &[]).unwrap());
+    all
+}
+
+fn instructions(spirv: &[u8]) -> Vec<Vec<u32>> {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
+    let (mut all, mut rest) = (Vec::new(), &words[HEADER_WORDS..]);
+    while let Some(first) = rest.first() {
+        all.push(rest.split_off(..(first >> 16) as usize).unwrap().to_vec());
+    }
+    all
+}
+
+/// Damages one instruction. Lengths stay true, so that the damage is met deep in the reader.
+fn mutate(all: &mut Vec<Vec<u32>>, random: &mut fastrand::Rng) {
+    let (here, there) = (random.usize(..all.len()), random.usize(..all.len()));
+    let other = all[there].clone();
+    let neighbour = all[(here + random.usize(..20)).saturating_sub(15).min(all.len() - 1)].clone();
+    let place = random.usize(..all[here].len());
+    match random.u32(..10) {
+        0 => _ = all.remove(here),
+        1 => all.swap(here, there),
+        2 => all.insert(here, other),
+        3 => all[here].truncate(place + 1),
+        4 => all[here].push(other[other.len() - 1]),
+        5 => all[here][0] = if random.bool() { other[0] } else { random.u32(..420) },
+        6 => all[here][place] = [0, 1, 3, 64, 1 << 16, 1 << 31, u32::MAX][random.usize(..7)],
+        7 => all[here][place] = all[here][place].wrapping_add_signed(random.i32(-8..8)),
+        8 => all[here][place] = other[place.min(other.len() - 1)],
+        _ => all[here][place] = neighbour[random.usize(..neighbour.len())],
+    }
+}
+
+#[test]
+fn mutated_modules_never_panic() {
+    let count = std::env::var("RADDLE_TEST_MUTATIONS").map_or(6000, |n| n.parse().unwrap());
+    let samples: Vec<_> =
+        samples().into_iter().map(|spirv| (instructions(&spirv), spirv)).collect();
+    let (mut accepted, mut panicked) = (0, Vec::new());
+    for seed in 0..count {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (original, spirv) = &samples[random.usize(..samples.len())];
+        let mut all = original.clone();
+        (0..random.u32(1..4)).for_each(|_| mutate(&mut all, &mut random));
+        all.iter_mut().for_each(|words| words[0] = (words.len() as u32) << 16 | words[0] & 0xffff);
+        let mut bytes = [&spirv[..4 * HEADER_WORDS], bytemuck::cast_slice(&all.concat())].concat();
+        if seed % 8 == 0 {
+            let place = random.usize(..bytes.len());
+            bytes[place] ^= 1 << random.u32(..8);
+        }
+        match std::panic::catch_unwind(|| read(&bytes, &[]).is_ok()) {
+            Ok(is_ok) => accepted += u64::from(is_ok),
+            Err(_) => panicked.push(seed),
+        }
+    }
+    assert_eq!(panicked, [0u64; 0], "the seeds that panic");
+    assert!((count / 20..count / 2).contains(&accepted), "{accepted} of {count} were accepted");
+}
+
+#[test]
+fn a_module_that_is_cut_off_anywhere_is_refused() {
+    for spirv in samples() {
+        for length in (4..spirv.len()).step_by(4).chain([spirv.len() - 1]) {
+            let outcome = read(&spirv[..length], &[]).map(|_| ());
+            let message = outcome.clone().err().map(|error| error.to_string()).unwrap_or_default();
+            assert!(message.contains("cut off"), "after {length} of {}: {outcome:?}", spirv.len());
+        }
+    }
+}
+
+#[test]
+fn damage_is_placed_by_instruction_and_function() {
+    let annotations = "OpName %k \"k\"";
+    for (body, phrase) in [
+        ("OpStore %out %nowhere", "is not defined where it is used"),
+        ("%x = OpIAdd %u64 u32:1 u32:1", "wrong number or type"),
+        ("%x = OpCompositeExtract %u32 v2u32:1,2 2", "no member 2"),
+        ("OpBranch %start\n%next = OpLabel", "first block"),
+    ] {
+        let spirv = Assembly { annotations, body, ..EMPTY }.build();
+        assert_refused(&spirv, &[phrase, "damaged", " at word ", "in function \"k\"", "spirv-val"]);
+    }
+}
+
+#[test]
+fn a_value_is_not_used_where_its_definition_may_not_have_run() {
+    let body = "
+        OpBranchConditional %true %side %join
+        %side = OpLabel
+        %x = OpLoad %u64 %out
+        OpBranch %join
+        %join = OpLabel
+        OpStore %out %x";
+    assert_refused(&Assembly { body, ..EMPTY }.build(), &["not defined", "damaged"]);
+}
+
+/// `count` lines, each from its number and the one before.
+fn chain(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (1..=count).fold(String::new(), |mut text, n| {
+        writeln!(text, "{}", line(n, n - 1)).unwrap();
+        text
+    })
+}
+
+#[test]
+fn types_that_are_too_deep_or_grow_too_fast_are_refused() {
+    let deep = chain(1000, |n, before| format!("%t{n} = OpTypeStruct %t{before}"));
+    let doubling =
+        |count| chain(count, |n, before| format!("%t{n} = OpTypeStruct %t{before} %t{before}"));
+    let copies = chain(1000, |n, _| format!("%copy{n} = OpUndef %t16"));
+    for (types, body) in [
+        (deep, ""),
+        (doubling(60), ""),
+        (doubling(30), "%x = OpUndef %t30"),
+        (doubling(16), &copies),
+    ] {
+        let declarations = &format!("%t0 = OpTypeStruct %u8\n{types}");
+        let outcome = read(&Assembly { declarations, body, ..EMPTY }.build(), &[]).map(|_| ());
+        assert!(matches!(outcome, Err(ReadError::TooLarge { .. })), "{outcome:?}");
+    }
+}
+
+#[test]
+fn long_chains_of_blocks_calls_and_constants_need_no_stack() {
+    const LENGTH: usize = 10_000;
+    let constants =
+        chain(LENGTH, |n, before| format!("%c{n} = OpSpecConstantOp %u32 IAdd %c{before} u32:1"));
+    let blocks =
+        chain(LENGTH, |n, _| format!("OpBranchConditional %true %b{n} %end\n%b{n} = OpLabel"));
+    let calls = chain(LENGTH, |n, before| {
+        format!(
+            "%f{before} = OpFunction %void None %procedure\n%l{n} = OpLabel
+            %r{n} = OpFunctionCall %void %f{n}\nOpReturn\nOpFunctionEnd"
+        )
+    });
+    let spirv = Assembly {
+        annotations: &format!("OpExecutionModeId %k LocalSizeId %c{LENGTH} u32:1 u32:1"),
+        declarations: &format!("%procedure = OpTypeFunction %void\n%c0 = OpConstantNull %u32\n{constants}"),
+        body: &format!("{blocks}%r = OpFunctionCall %void %f0\nOpBranch %end\n%end = OpLabel"),
+        functions: &format!("{calls}%f{LENGTH} = OpFunction %void None %procedure\n%l = OpLabel\nOpReturn\nOpFunctionEnd"),
+        ..EMPTY
+    }
+    .build();
+    let small_stack = std::thread::Builder::new().stack_size(256 << 10);
+    let module = small_stack.spawn(move || read(&spirv, &[])).unwrap().join().unwrap().unwrap();
+    assert_eq!(module.kernels[0].signature.required_local_size, Some([LENGTH as u32, 1, 1]));
+    assert_eq!(module.functions.len(), LENGTH + 3);
+}
