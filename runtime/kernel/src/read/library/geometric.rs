@@ -110,11 +110,15 @@ fn length(b: &mut Builder<'_>, xs: &[Value]) -> Value {
     b.binary(FMul, length, back)
 }
 
-/// A vector of zeros stays as it is.
-fn fast_normalize(b: &mut Builder<'_>, xs: &[Value]) -> Scalars {
+/// 1 for a vector of zeros, so that normalizing leaves it as it is.
+fn nonzero_length(b: &mut Builder<'_>, xs: &[Value]) -> Value {
     let length = fast_length(b, xs);
     let (is_zero, one) = (b.compare_with(Predicate::FEq, length, 0), b.float(b.ty(length), 1.0));
-    let length = b.select(is_zero, one, length);
+    b.select(is_zero, one, length)
+}
+
+fn fast_normalize(b: &mut Builder<'_>, xs: &[Value]) -> Scalars {
+    let length = nonzero_length(b, xs);
     if let &[x] = xs {
         return smallvec![b.binary(FDiv, x, length)];
     }
@@ -134,5 +138,18 @@ fn normalize(b: &mut Builder<'_>, args: &[Scalars]) -> Scalars {
         b.select(infinite, unit, finite)
     });
     let scaled: Scalars = scaled.collect();
-    fast_normalize(b, &scaled)
+    let length = nonzero_length(b, &scaled);
+    if let &[x] = &scaled[..] {
+        return smallvec![b.binary(FDiv, x, length)];
+    }
+    // Scaling down would lose a small component, so there it comes after the division.
+    let (factor, is_small) = (float::reciprocal(b, length), b.compare(Predicate::FLt, scale, one));
+    let shrinks = b.binary(Xor, is_small, any_infinite);
+    let last = b.select(shrinks, scale, one);
+    let unit = |(&x, &scaled): (&Value, &Value)| {
+        let x = b.select(shrinks, x, scaled);
+        let divided = b.binary(FMul, x, factor);
+        b.binary(FMul, divided, last)
+    };
+    args[0].iter().zip(&scaled).map(unit).collect()
 }
