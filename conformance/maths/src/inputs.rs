@@ -54,6 +54,18 @@ fn edges(format: Format) -> Vec<f64> {
     both_signs(centres.flat_map(|x| [format.next_down(x), x, format.next_up(x)]))
 }
 
+/// Arguments that few random ones resemble.
+fn hard(format: Format) -> [Input; 2] {
+    let power = |exponent: i32| libm::scalbn(1.0, exponent);
+    // A huge power of a number next to 1, and a vector whose components differ by nearly the range.
+    let huge_power = [0.9999998926367134, 6579005415.510101, 0.0];
+    let lopsided = [1.2345678901 * power(-format.top / 2), power(format.top / 2 - 2), 0.0];
+    [huge_power, lopsided].map(|vector| {
+        let [x, y, z] = vector.map(|x| format.round(x));
+        Input { x, y, z, n: i32::MAX }
+    })
+}
+
 /// Between -1 and 1, with every bit of the significand random.
 fn unit(rng: &mut Rng) -> f64 {
     rng.i64(..) as f64 / i64::MAX as f64
@@ -97,7 +109,7 @@ pub fn inputs(format: Format, random: usize) -> Vec<Input> {
     const INTEGERS: [i32; 12] = [0, 1, -1, 2, -2, 3, -3, 255, -256, 0x100_0001, i32::MAX, i32::MIN];
     let mut rng = Rng::with_seed(format.digits as u64);
     let special = special(format);
-    let mut inputs = Vec::new();
+    let mut inputs = hard(format).to_vec();
     for &x in &special {
         for (&y, &n) in special.iter().zip(INTEGERS.iter().cycle()) {
             inputs.push(Input { x, y, z: special[rng.usize(..special.len())], n });

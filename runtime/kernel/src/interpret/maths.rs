@@ -45,7 +45,7 @@ pub(super) fn evaluate(function: MathFn, ty: Type, first: u64, second: u64) -> u
         MathFn::Logb if x == 0.0 => f64::NEG_INFINITY,
         MathFn::Logb if !x.is_finite() => x.abs(),
         MathFn::Logb => libm::ilogb(x).into(),
-        MathFn::Pow => libm::pow(x, y),
+        MathFn::Pow => pow(x, y),
         MathFn::Pown => libm::pow(x, n.into()),
         MathFn::Powr => powr(x, y),
         MathFn::Remainder => libm::remainder(x, y),
@@ -82,9 +82,22 @@ fn cospi(x: f64) -> f64 {
     if angle < 0.25 { libm::cos(PI * angle) } else { libm::sin(PI * (0.5 - angle)) }
 }
 
+/// `libm`'s is hundreds of ulps out for powers above 2^31, which only numbers next to 1 survive.
+fn pow(x: f64, y: f64) -> f64 {
+    let (plain, t) = (libm::pow(x, y), x.abs() - 1.0);
+    let main = y * t;
+    if !(y.abs() > 2f64.powi(31) && main.abs() < 800.0) || plain.is_nan() {
+        return plain;
+    }
+    // y ln(1 + t) is main + rest, by a series that is done after three terms.
+    let rest = y.mul_add(t, -main) + main * t * (t / 3.0 - 0.5);
+    let sum = main + rest;
+    (libm::exp(sum) * (1.0 + (rest - (sum - main)))).copysign(plain)
+}
+
 /// `pow`, but NaN wherever `exp(y * log(x))` is.
 fn powr(x: f64, y: f64) -> f64 {
-    if (y * libm::log(x)).is_nan() { f64::NAN } else { libm::pow(x.abs(), y) }
+    if (y * libm::log(x)).is_nan() { f64::NAN } else { pow(x.abs(), y) }
 }
 
 fn rootn(x: f64, n: i32) -> f64 {
