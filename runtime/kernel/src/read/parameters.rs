@@ -116,9 +116,8 @@ impl Hints {
                             origins.insert(id, Parameter(index));
                             let hint = &mut self.0[index];
                             if is_wrapper && hint.name.is_none() && position == index {
-                                let same = sections.function_name(*callee);
-                                let wraps = same == sections.function_name(function)
-                                    || sections.name(function).is_none();
+                                let wraps = sections.function_name(*callee)
+                                    == sections.function_name(function);
                                 hint.name = sections.name(id).filter(|_| wraps);
                             }
                         }

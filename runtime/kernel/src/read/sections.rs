@@ -136,6 +136,8 @@ impl<'w> Sections<'w> {
                 if word(0)? != ExecutionModel::Kernel as u32 {
                     return Err(unsupported("a shader", USE_KERNELS));
                 }
+                let name = instruction.rest(2);
+                self.names.insert(word(1)?, &name[..name.len().min(MAX_NAME_WORDS)]);
                 self.entry_points.push(EntryPoint {
                     name: instruction.string(2),
                     function: word(1)?,

@@ -1,6 +1,6 @@
 //! Atomic functions, of OpenCL 1.x and of C11, with many groups at once.
 
-use crate::harness::{ALL, SOUND, assert_same, check, random};
+use crate::harness::{ALL, assert_same, check, random};
 
 const ITEMS: usize = 300;
 
@@ -69,7 +69,7 @@ fn the_c11_functions_update_by_sign_and_width() {
             long x = in[get_global_id(0)] * 0x100000001;
             UPDATE(atomic_fetch_, out, (global atomic_ulong *)out, x, (ulong)x)
         }";
-    check(&format!("{UPDATES}{source}"), SOUND, check_updates);
+    check(&format!("{UPDATES}{source}"), ALL, check_updates);
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_loop_of_compare_exchange_loses_no_update() {
                 memory_order_acq_rel, memory_order_relaxed, memory_scope_device));
         }";
     let input = inputs();
-    check(source, SOUND, |subject| {
+    check(source, ALL, |subject| {
         for kernel in ["old", "c11", "weak"] {
             let found = subject.launch(kernel, [ITEMS], [13]).buffer(&input).updates(&[0.5f32]);
             assert_eq!(found, [input.iter().sum::<i32>() as f32 + 0.5], "{kernel}");
@@ -145,7 +145,7 @@ fn flags_and_floats_are_loaded_stored_and_exchanged() {
                 out[2] = atomic_load(&winners);
             }
         }";
-    check(source, SOUND, |subject| {
+    check(source, ALL, |subject| {
         assert_eq!(subject.launch("k", [21], [21]).results::<f32>(3), [1.5, 2.5, 1.0]);
     });
 }

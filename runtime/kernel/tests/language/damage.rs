@@ -136,14 +136,13 @@ fn a_module_that_is_cut_off_anywhere_is_refused() {
 
 #[test]
 fn damage_is_placed_by_instruction_and_function() {
-    let annotations = "OpName %k \"k\"";
     for (body, phrase) in [
         ("OpStore %out %nowhere", "is not defined where it is used"),
         ("%x = OpIAdd %u64 u32:1 u32:1", "wrong number or type"),
         ("%x = OpCompositeExtract %u32 v2u32:1,2 2", "no member 2"),
         ("OpBranch %start\n%next = OpLabel", "first block"),
     ] {
-        let spirv = Assembly { annotations, body, ..EMPTY }.build();
+        let spirv = Assembly { body, ..EMPTY }.build();
         assert_refused(&spirv, &[phrase, "damaged", " at word ", "in function \"k\"", "spirv-val"]);
     }
 }

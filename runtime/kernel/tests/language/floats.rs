@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 
 use crate::harness::numbers::{DOUBLE, FLOAT, FLOATS, HALF, INT, Number};
 use crate::harness::table::{self, Expect, Table};
-use crate::harness::{ALL, SOUND, check};
+use crate::harness::{ALL, check};
 
 type Oracle = fn([f64; 3]) -> f64;
 
@@ -291,7 +291,7 @@ fn common_functions_follow_their_formulas() {
 
 #[test]
 fn second_results_are_stored_through_the_pointer() {
-    table::check(SOUND, [two_results(HALF, 1), two_results(FLOAT, 2), two_results(DOUBLE, 1)]);
+    table::check(ALL, [two_results(HALF, 1), two_results(FLOAT, 2), two_results(DOUBLE, 1)]);
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn work_groups_reduce_and_scan_each_type() {
         ("half", -20, f64::NEG_INFINITY, f64::INFINITY),
         ("double", -20, f64::NEG_INFINITY, f64::INFINITY),
     ];
-    check(&types.map(|(ty, ..)| kernel(ty)).concat(), SOUND, |subject| {
+    check(&types.map(|(ty, ..)| kernel(ty)).concat(), ALL, |subject| {
         for (ty, least_input, least, greatest) in types {
             let input: Vec<i32> =
                 random(30, 40).into_iter().map(|x| x as i32 + least_input).collect();
@@ -115,7 +115,7 @@ fn work_groups_vote_and_broadcast() {
             out[2] = work_group_broadcast(i, 2, 1, 1);
             out[3] = work_group_broadcast((float)i, 1, 1, 0);
         }";
-    check(source, SOUND, |subject| {
+    check(source, ALL, |subject| {
         let found: Vec<[i32; 4]> = subject.launch("k", [3, 3, 4], [3, 3, 2]).results(36);
         assert_same(&found, (0..36).map(|i| i / 18).map(|g| [g, g, 18 * g + 14, 18 * g + 4]));
     });
@@ -148,5 +148,21 @@ fn asynchronous_copies_gather_and_scatter() {
             };
             assert_same(&found, (0..60).map(|n| one(n / 3, n % 3)));
         }
+    });
+}
+
+#[test]
+fn a_copy_to_a_local_array_counts_its_elements() {
+    let source = "
+        kernel void k(global float *out, global const float *in) {
+            local float tile[16];
+            event_t done = async_work_group_copy(tile, in, 16, 0);
+            wait_group_events(1, &done);
+            out[get_local_id(0)] = tile[15 - get_local_id(0)];
+        }";
+    let input: Vec<f32> = (0..16u8).map(f32::from).collect();
+    check(source, ALL, |subject| {
+        let found = subject.launch("k", [16], [16]).buffer(&input).results(16);
+        assert_same(&found, input.iter().copied().rev());
     });
 }

@@ -124,6 +124,8 @@ fn rare_conversions_and_tests_of_floats_hold() {
             ("OpFUnordEqual %bool f32:0x1.8p+128 f32:2", Some(1)),
             ("OpFOrdNotEqual %bool f32:0x1.8p+128 f32:2", Some(0)),
             ("OpLogicalEqual %bool %false %false", Some(1)),
+            ("OpExtInst %f32 %std fmin_common f32:1 f32:2", float(1.0)),
+            ("OpExtInst %f32 %std fmax_common f32:1 f32:2", float(2.0)),
             ("OpSNegate %u32 u32:5", int(-5)),
         ],
     );

@@ -1,8 +1,8 @@
 //! Integer operators and functions, against arithmetic in 128 bits.
 
+use crate::harness::ALL;
 use crate::harness::numbers::{INT, Kind, Number, integers};
 use crate::harness::table::{self, Expect, Table};
-use crate::harness::{ALL, SOUND};
 
 type Oracle = fn(Number, [i128; 3]) -> Option<i128>;
 
@@ -135,7 +135,7 @@ fn scalar_functions_are_exact() {
 
 #[test]
 fn vector_functions_are_exact() {
-    table::check(SOUND, integers().map(|ty| functions(ty, vector_width(ty))));
+    table::check(ALL, integers().map(|ty| functions(ty, vector_width(ty))));
 }
 
 #[test]

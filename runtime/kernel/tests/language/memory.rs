@@ -208,6 +208,15 @@ fn variables_start_as_pointers_to_others() {
 }
 
 #[test]
+fn a_pointer_into_a_table_is_a_constant() {
+    let source = "
+        constant int table[4] = {10, 20, 30, 40};
+        constant int *global third = &table[2];
+        kernel void k(global int *out) { *out = third[1]; }";
+    check(source, ALL, |subject| assert_eq!(subject.launch("k", [1], [1]).results::<i32>(1), [40]));
+}
+
+#[test]
 fn variables_have_the_alignment_that_they_ask_for() {
     let source = "
         global char before, wide __attribute__((aligned(256)));

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::harness::{SOUND, check};
+use crate::harness::{ALL, check};
 
 const IN_CHILD: &str = "LANGUAGE_TEST_CHILD";
 
@@ -17,7 +17,7 @@ fn each_work_item_that_reaches_printf_prints_one_whole_line() {
                     (uchar2)(200, i));
         }"#;
     if std::env::var_os(IN_CHILD).is_some() {
-        return check(source, SOUND, |subject| {
+        return check(source, ALL, |subject| {
             let found: Vec<i32> = subject.launch("k", [7], [7]).value(0.5f32).results(7);
             assert_eq!(found, [0, 1, 0, 0, 0, 1, 0]);
         });
@@ -28,7 +28,7 @@ fn each_work_item_that_reaches_printf_prints_one_whole_line() {
     let output = String::from_utf8(child.stdout).unwrap();
     assert!(child.status.success(), "{output}{}", String::from_utf8_lossy(&child.stderr));
     let runs: Vec<&str> = output.split("\non ").skip(1).collect();
-    assert!(runs.len() >= SOUND.len(), "{output}");
+    assert!(runs.len() >= ALL.len(), "{output}");
     for run in runs {
         let mut lines: Vec<&str> = run.lines().filter(|line| line.starts_with('>')).collect();
         lines.sort_unstable();

@@ -2,7 +2,7 @@
 
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 
-use crate::harness::{Producer, SOUND, check, random};
+use crate::harness::{ALL, Producer, check, random};
 
 const WIDTH: usize = SUB_GROUP_SIZE as usize;
 
@@ -92,7 +92,7 @@ fn sub_groups_are_runs_of_local_ids() {
             *out++ = get_num_sub_groups();
             *out++ = get_enqueued_num_sub_groups();
         }";
-    check(source, SOUND, |subject| {
+    check(source, ALL, |subject| {
         let found: Vec<[u32; 7]> = subject.launch("k", [7, 5], [7, 3]).results(35);
         let width = SUB_GROUP_SIZE;
         let expected = [21u32, 14].into_iter().flat_map(|items| {
@@ -110,7 +110,7 @@ fn sub_groups_are_runs_of_local_ids() {
 #[test]
 fn whole_sub_groups_combine_and_shuffle() {
     check_rows(
-        SOUND,
+        ALL,
         "true",
         |_| true,
         &[
@@ -158,7 +158,7 @@ fn sub_groups_and_clusters_rotate() {
 #[test]
 fn only_the_work_items_that_take_a_branch_take_part() {
     check_rows(
-        SOUND,
+        ALL,
         "x % 3",
         |x| x % 3 != 0,
         &[

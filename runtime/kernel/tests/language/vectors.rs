@@ -73,11 +73,11 @@ fn any_and_all_look_at_top_bits() {
     let source = "
         kernel void k(global int *out, global const char4 *in) {
             size_t i = get_global_id(0);
-            out[i] = any(in[i]) + 2 * all(in[i]) + 4 * any(in[i].x) + 8 * all(convert_long2(in[i].zw));
+            out[i] = any(in[i]) + 2 * all(in[i]) + 4 * any(in[i].x) + 8 * all(in[i].zw);
         }";
     let input: Vec<[i8; 4]> =
         (0..16).map(|n| [0, 1, 2, 3].map(|bit| [127, -128][n >> bit & 1])).collect();
-    check(source, SOUND, |subject| {
+    check(source, ALL, |subject| {
         let found: Vec<i32> = subject.launch("k", [16], [16]).buffer(&input).results(16);
         let flags = |n: i32| [n != 0, n == 15, n & 1 == 1, n >= 12].map(i32::from);
         assert_same(&found, (0..16).map(flags).map(|[a, b, c, d]| a + 2 * b + 4 * c + 8 * d));

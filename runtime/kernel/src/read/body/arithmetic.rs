@@ -10,10 +10,6 @@ use crate::read::library::convert::{self, Style};
 use crate::read::library::{Lanewise, float, geometric, integer, relational};
 use crate::read::words::Instruction;
 
-fn is_bits(ty: Type) -> bool {
-    ty.is_int() || ty == Type::Bool
-}
-
 /// The instructions that are one operation of the IR on two operands.
 fn binary_op(op: Spv) -> Option<BinaryOp> {
     use BinaryOp::*;
@@ -237,9 +233,8 @@ impl Body<'_, '_> {
             }
             Spv::Any | Spv::All => {
                 let flags = self.vector(instruction, 2)?;
-                require(is_bits(self.b.ty(flags[0])))?;
-                let combine = if op == Spv::Any { Or } else { And };
-                flags.into_iter().reduce(|x, y| self.b.binary(combine, x, y)).into_iter().collect()
+                // Clang 22 gives these the integers of `any` and `all` as they are.
+                smallvec![relational::top_bits(&mut self.b, &flags, op == Spv::Any)]
             }
             Spv::Dot => {
                 let args = self.vectors(instruction.rest(2))?;

@@ -208,6 +208,28 @@ impl Body<'_, '_> {
         self.define(instruction, smallvec![value]).map(|()| true)
     }
 
+    /// Clang 22 writes the constant "`n` bytes into a variable" as a chain to its member `n`, which
+    /// gives a pointer to a byte. False for any other instruction, and if that member is a byte.
+    pub(super) fn byte_offset(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
+        let (Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain, &[_, _, base, first, second]) =
+            (instruction.op, instruction.operands)
+        else {
+            return Ok(false);
+        };
+        let is_byte = |ty: &Layout| ty.leaf() == Some(Type::I8);
+        let (types, bytes) = (&self.reader.types, self.reader.number(second)?);
+        let member = types.pointee(&*self.type_of(base)?)?.member(bytes);
+        if self.reader.number(first)? != 0
+            || !is_byte(&*types.pointee(&*self.result_type(instruction)?)?)
+            || member.is_ok_and(|member| is_byte(&member.ty))
+        {
+            return Ok(false);
+        }
+        let base = self.single(instruction, 2, Type::is_ptr)?;
+        let pointer = self.b.ptr_offset(base, bytes);
+        self.define(instruction, smallvec![pointer]).map(|()| true)
+    }
+
     fn relate_pointers(&mut self, instruction: &Instruction<'_>) -> Result<Value> {
         let x = self.single(instruction, 2, Type::is_ptr)?;
         let y = self.single(instruction, 3, Type::is_ptr)?;

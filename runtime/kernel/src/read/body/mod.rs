@@ -58,7 +58,11 @@ pub fn evaluate(reader: &mut Reader<'_>, outer: &Instruction<'_>, ty: &Layout) -
     let inner = Instruction { op, operands: &operands, offset: outer.offset };
     let mut function = Function::new("constant");
     let mut body = Body::new(reader, &mut function);
-    if !(body.arithmetic(&inner)? || body.composite(&inner)? || body.address(&inner)?) {
+    let known = body.byte_offset(&inner)?
+        || body.arithmetic(&inner)?
+        || body.composite(&inner)?
+        || body.address(&inner)?;
+    if !known {
         return Err(damaged(format!("{} cannot make a constant", inner.name())));
     }
     let results = body.scalars(outer.word(1)?)?;

@@ -8,6 +8,7 @@ use crate::ir::{AtomicOp, BinaryOp, Op, Reduction, Scope, Type};
 use crate::read::error::{AVOID_EXTENSION, Result, damaged, unsupported};
 use crate::read::library::groups::{self, Collective, Extent};
 use crate::read::library::{atomics, copies};
+use crate::read::types::Shape;
 use crate::read::words::Instruction;
 
 const ORDERING: MemorySemantics = MemorySemantics::ACQUIRE
@@ -207,17 +208,18 @@ impl Body<'_, '_> {
     }
 
     fn async_copy(&mut self, instruction: &Instruction<'_>) -> Result<Scalars> {
+        // Clang 22 may pass the address of an array for that of its first element.
+        let mut element = self.reader.types.pointee(&*self.type_of(instruction.word(3)?)?)?;
+        while let Shape::Row { element: inner, is_vector: false, .. } = &element.shape {
+            element = inner.clone();
+        }
         let copy = copies::AsyncCopy {
             scope: self.scope(instruction, 2)?,
             to: self.single(instruction, 3, Type::is_ptr)?,
             from: self.single(instruction, 4, Type::is_ptr)?,
             count: self.index(instruction, 5, false)?,
             stride: self.index(instruction, 6, false)?,
-            element: self
-                .reader
-                .types
-                .pointee(&*self.type_of(instruction.word(3)?)?)?
-                .components()?,
+            element: element.components()?,
         };
         copy.lower(&mut self.b);
         Ok(smallvec![self.b.constant(self.result_type(instruction)?.components()?.0, 1)])

@@ -1,5 +1,7 @@
 //! The relational functions.
 
+use smallvec::smallvec;
+
 use super::{Call, Lanewise, bits_of, fraction_bits, is_negative, sign_bit};
 use crate::ir::BinaryOp::*;
 use crate::ir::Predicate::*;
@@ -45,11 +47,7 @@ pub fn find(name: &str) -> Option<Lanewise> {
 
 pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
     let flags = match call.name {
-        "any" | "all" => {
-            let join = if call.name == "any" { Or } else { And };
-            let all = call.arg(0)?.iter().copied().reduce(|x, y| b.binary(join, x, y));
-            all.map(|all| is_negative(b, all)).into_iter().collect()
-        }
+        "any" | "all" => smallvec![top_bits(b, call.arg(0)?, call.name == "any")],
         "bitselect" => {
             return Lanewise::exact("aaa", bit_select).apply(b, &call.args, false).map(Some);
         }
@@ -70,6 +68,13 @@ pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
     // True is 1 in a scalar, and -1 in a vector.
     let (ty, count) = call.result()?;
     Ok(Some(flags.into_iter().map(|flag| b.resize(ty, flag, count > 1)).collect()))
+}
+
+/// Whether the top bit is set in `any` component, or else in all. There is at least one.
+pub fn top_bits(b: &mut Builder<'_>, components: &[Value], any: bool) -> Value {
+    let join = if any { Or } else { And };
+    let joined = components[1..].iter().fold(components[0], |x, &y| b.binary(join, x, y));
+    if b.ty(joined) == Type::Bool { joined } else { is_negative(b, joined) }
 }
 
 fn infinity(ty: Type) -> u64 {
