@@ -227,7 +227,9 @@ impl Reader<'_> {
     /// The alignment of the variable `id`, of type `ty`.
     pub(super) fn alignment(&self, id: Id, ty: &Layout) -> Result<u64> {
         let stated = self.sections.literal(id, Decoration::Alignment).map_or(1, u64::from).max(1);
-        if !stated.is_power_of_two() || stated > MAX_ALIGN {
+        // Clang 22 writes 128 as -128, whose lowest bit is the same.
+        let stated = 1 << stated.trailing_zeros();
+        if stated > MAX_ALIGN {
             let cure = "use a power of two up to 65536";
             return Err(unsupported(format!("an alignment of {stated} bytes"), cure));
         }

@@ -56,7 +56,7 @@ impl<'w> Sections<'w> {
         let mut sections = Self::default();
         let mut open = None;
         let mut modes = FxHashMap::<Id, Vec<_>>::default();
-        let mut has_memory_model = false;
+        let (mut has_memory_model, mut is_library) = (false, false);
         for instruction in words::instructions(words)? {
             match instruction.op {
                 Op::ExecutionMode | Op::ExecutionModeId => {
@@ -64,6 +64,8 @@ impl<'w> Sections<'w> {
                 }
                 op => {
                     has_memory_model |= op == Op::MemoryModel;
+                    is_library |= op == Op::Capability
+                        && instruction.operands == [Capability::Linkage as u32];
                     sections.sort(instruction, &mut open).map_err(|e| e.at(&instruction))?;
                 }
             }
@@ -71,8 +73,8 @@ impl<'w> Sections<'w> {
         if open.is_some() || !has_memory_model {
             return Err(damaged("it is cut off"));
         }
-        if sections.entry_points.is_empty() && sections.functions.is_empty() {
-            return Err(damaged("it holds no kernel and no function, so it may be cut off"));
+        if sections.entry_points.is_empty() && !is_library {
+            return Err(damaged("it holds no kernel, so it may be cut off"));
         }
         let mut names = FxHashSet::default();
         for entry in &mut sections.entry_points {

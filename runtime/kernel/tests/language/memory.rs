@@ -217,6 +217,15 @@ fn a_pointer_into_a_table_is_a_constant() {
 }
 
 #[test]
+fn the_widest_vectors_are_private_variables() {
+    let source =
+        "kernel void k(global long16 *out) { volatile long16 own = *out; *out = own + 1; }";
+    check(source, ALL, |subject| {
+        assert_eq!(subject.launch("k", [1], [1]).updates(&[4i64; 16]), [5; 16]);
+    });
+}
+
+#[test]
 fn variables_have_the_alignment_that_they_ask_for() {
     let source = "
         global char before, wide __attribute__((aligned(256)));

@@ -50,6 +50,13 @@ fn parameters_from_source_keep_their_names() {
 }
 
 #[test]
+fn a_source_may_hold_no_kernel() {
+    for &producer in ALL {
+        assert_eq!(signatures(producer, "#define NOTHING"), [], "{producer}");
+    }
+}
+
+#[test]
 fn each_kernel_has_its_own_needs() {
     let source = "
         __attribute__((noinline)) int pick(int i) { volatile int own[1000]; own[i] = i; return own[i / 2]; }
