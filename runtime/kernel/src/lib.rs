@@ -4,6 +4,7 @@
 //! how it can fail).
 
 pub mod analysis;
+mod float_mode;
 mod globals;
 mod interpret;
 pub mod ir;
@@ -16,6 +17,7 @@ pub mod reflect;
 pub mod source;
 mod storage;
 
+pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;
 pub use interpret::interpret;
 pub use read::{Place, ReadError, read};

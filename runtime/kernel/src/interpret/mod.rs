@@ -37,6 +37,7 @@ pub unsafe fn interpret(
     grid: &Grid,
     arguments: &[Argument<'_>],
 ) -> Result<(), Fault> {
+    let _mode = crate::DefaultFloatMode::enter();
     let plans = Plans::new(module);
     // SAFETY: the caller vouches for the variables and the buffers, for as long as `launch` lives.
     let memory = unsafe { Memory::new(module, globals, &kernel.signature, arguments) }
