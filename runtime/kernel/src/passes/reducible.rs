@@ -105,11 +105,16 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, header: Block) {
     let dispatcher = function.add_block();
     let mut test = dispatcher;
     for (index, &entry) in entries.iter().enumerate() {
-        let chooser = function.add_block();
-        let mut builder = Builder::new(function, chooser);
+        // One for edges from outside and one for those from inside: a shared one would lie on the
+        // cycle, and be a second way in.
+        let choosers = [(); 2].map(|()| function.add_block());
+        let mut builder = Builder::new(function, test);
         let number = builder.constant(Type::I32, index as u64);
-        builder.store(choice, number);
-        builder.jump(dispatcher, &[]);
+        for chooser in choosers {
+            builder.block = chooser;
+            builder.store(choice, number);
+            builder.jump(dispatcher, &[]);
+        }
         builder.block = test;
         if index + 1 == entries.len() {
             builder.jump(entry, &[]);
@@ -121,6 +126,7 @@ fn add_dispatcher(function: &mut Function, cfg: &Cfg, header: Block) {
         }
         for &source in cfg.predecessors(entry) {
             if entry == header || !inside[source.index()] {
+                let chooser = choosers[usize::from(inside[source.index()])];
                 edit::redirect(function, source, entry, chooser);
             }
         }
