@@ -1,0 +1,37 @@
+//! The host agrees with the reference on random kernels.
+
+use std::process::Command;
+
+use raddle_producers::Producer;
+use raddle_random::{Case, Failure, compare};
+
+#[test]
+fn the_host_agrees_with_the_reference() {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_raddle-random")).args(["0", "240"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.starts_with("240 passed"), "{report}");
+    for producer in ["source", "clang15-O2", "clang22-O2"] {
+        assert!(report.contains(&format!("{producer:?}")), "nothing ran from {producer}: {report}");
+    }
+}
+
+#[test]
+fn a_seed_fixes_its_case() {
+    assert_eq!(Case::new(7).to_string(), Case::new(7).to_string());
+    assert_ne!(Case::new(7).to_string(), Case::new(8).to_string());
+}
+
+#[test]
+fn a_wrong_result_is_noticed() {
+    let case = [Case::new(1)];
+    let device = raddle::device("reference").unwrap();
+    let load = |text: &str| {
+        raddle::Module::new(&device, &Producer::Source.compile(text).unwrap()).unwrap()
+    };
+    let right = Case::source(&case);
+    let wrong = right.replace("result[glinear] = h;", "result[glinear] = h + (glinear == 0);");
+    // SAFETY: the reference checks every access.
+    let failure = unsafe { compare(&case[0], &load(&right), &load(&wrong)) }.unwrap_err();
+    assert!(matches!(&failure, Failure::Device(why) if why.contains("result[0]")), "{failure}");
+}
