@@ -64,6 +64,16 @@ impl fmt::Display for Producer {
     }
 }
 
+impl std::str::FromStr for Producer {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names = Self::ALL.map(|producer| producer.to_string());
+        let at = names.iter().position(|known| known == name);
+        at.map(|at| Self::ALL[at]).ok_or_else(|| format!("the producers are {}", names.join(", ")))
+    }
+}
+
 /// Gives what `spirv-val` finds wrong with a module.
 ///
 /// # Panics

@@ -29,10 +29,10 @@ struct Options {
     #[arg(long, default_value = "host")]
     device: String,
     /// source, clang22-O0, clang22-O2, clang15-O0 or clang15-O2 [default: by the seed]
-    #[arg(long, value_parser = producer)]
+    #[arg(long)]
     producer: Option<Producer>,
     /// Also hold the results to those of this other producer's module, on the reference
-    #[arg(long, value_parser = producer, value_name = "PRODUCER")]
+    #[arg(long, value_name = "PRODUCER")]
     against: Option<Producer>,
     /// Drop statements from each failing kernel for as long as it still fails
     #[arg(long)]
@@ -57,10 +57,6 @@ struct Options {
     jobs: Option<usize>,
     #[arg(long, hide = true)]
     worker: bool,
-}
-
-fn producer(name: &str) -> Result<Producer, &'static str> {
-    Producer::ALL.into_iter().find(|p| p.to_string() == name).ok_or("there is no such producer")
 }
 
 impl Options {

@@ -1,0 +1,138 @@
+//! The time of a launch on Raddle, and on each other driver from the input that suits it best.
+
+use std::path::Path;
+use std::time::Duration;
+
+use criterion::{Criterion, SamplingMode};
+use raddle_producers::Producer;
+use raddle_workloads::{Expected, Size, Workload};
+
+use crate::report::{self, median, milliseconds};
+use crate::runner::Runner;
+use crate::{Options, Result, opencl};
+
+/// Turns that each runtime takes at a kernel, so that a slow spell of the machine hits them all.
+const ROUNDS: usize = 3;
+
+struct Timing {
+    runtime: String,
+    producer: Producer,
+    seconds: f64,
+}
+
+pub fn measure(options: &Options) -> Result<()> {
+    let drivers = if options.alone { Vec::new() } else { opencl::drivers(&options.drivers) };
+    if drivers.is_empty() && !options.alone {
+        eprintln!("No OpenCL driver was found to compare with; scripts/install-peers installs two.");
+    }
+    let mut criterion = (!options.quick).then(|| {
+        let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
+        criterion.measurement_time(Duration::from_secs(1))
+    });
+    let mut timings = Vec::new();
+    for workload in options.workloads(Size::Usual) {
+        eprintln!("{}", workload.name);
+        let expected = workload.expected();
+        let ours = Runner::raddle(&workload, options, &[]).and_then(|runner| runner.checked(&expected));
+        let mut runners = vec![ours.inspect_err(|error| eprintln!("  Raddle failed: {error}")).ok()];
+        runners.extend(drivers.iter().map(|icd| best_form(&workload, &expected, icd, options.quick)));
+        timings.push((workload.name, take_turns(workload.name, &mut runners, criterion.as_mut())?));
+    }
+    print(options, &timings);
+    match timings.iter().filter(|(_, row)| row[0].is_none()).count() {
+        0 => Ok(()),
+        failed => Err(format!("Raddle failed on {failed} of the kernels").into()),
+    }
+}
+
+/// The driver on the fastest input with which it gives the right result.
+fn best_form(workload: &Workload, expected: &Expected, icd: &Path, quick: bool) -> Option<Runner> {
+    let forms = if quick { &[Producer::Source][..] } else { &Producer::ALL };
+    let trials = forms.iter().filter_map(|&form| {
+        let trial = || -> Result<_> {
+            let mut runner = Runner::driver(workload, icd, form)?.checked(expected)?;
+            let seconds = if quick { 0.0 } else { median(runner.time(3, 0.3)?) };
+            Ok((seconds, runner))
+        };
+        let failed = |error: &_| {
+            let error = ToString::to_string(error);
+            let file = icd.file_name().unwrap_or_default().display();
+            eprintln!("  {file} failed from {form}: {}", error.lines().last().unwrap_or_default());
+        };
+        trial().inspect_err(failed).ok()
+    });
+    trials.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, runner)| runner)
+}
+
+fn take_turns(
+    kernel: &str,
+    runners: &mut [Option<Runner>],
+    criterion: Option<&mut Criterion>,
+) -> Result<Vec<Option<Timing>>> {
+    let mut times = vec![Vec::new(); runners.len()];
+    let mut entrants: Vec<_> = runners.iter_mut().zip(&mut times).filter_map(|(r, t)| Some((r.as_mut()?, t))).collect();
+    let seconds = if criterion.is_some() { 0.4 } else { 0.1 };
+    for _ in 0..ROUNDS {
+        for (runner, times) in &mut entrants {
+            times.extend(runner.time(1, seconds)?);
+        }
+    }
+    if let Some(criterion) = criterion {
+        let mut group = criterion.benchmark_group(kernel);
+        group.sampling_mode(SamplingMode::Flat);
+        for (runner, times) in entrants {
+            let typical = Duration::from_secs_f64(median(times.clone()));
+            group.measurement_time((typical * 12).max(Duration::from_secs(1)));
+            group.bench_function(runner.runtime.clone(), |bencher| {
+                bencher.iter_custom(|count| {
+                    let more = runner.time(count, 0.0).expect("a launch that has worked before");
+                    times.extend(&more);
+                    Duration::from_secs_f64(more.iter().sum())
+                });
+            });
+        }
+    }
+    let timing = |(runner, times): (&Option<Runner>, _)| {
+        let Runner { runtime, producer, .. } = runner.as_ref()?;
+        Some(Timing { runtime: runtime.clone(), producer: *producer, seconds: median(times) })
+    };
+    Ok(runners.iter().zip(times).map(timing).collect())
+}
+
+/// Each row holds Raddle's timing, then those of the drivers.
+fn print(options: &Options, timings: &[(&str, Vec<Option<Timing>>)]) {
+    let name = |column: usize| timings.iter().find_map(|(_, row)| Some(row[column].as_ref()?.runtime.clone()));
+    let drivers: Vec<_> = (1..timings[0].1.len()).filter_map(|column| Some((column, name(column)?))).collect();
+    let mut heading = vec!["Kernel".to_owned(), "Raddle".to_owned()];
+    heading.extend(drivers.iter().map(|(_, name)| name.clone()));
+    heading.extend((!drivers.is_empty()).then(|| "Speed over the faster".to_owned()));
+    let (mut rows, mut logs) = (vec![heading], Vec::new());
+    for (kernel, row) in timings {
+        let ours = row[0].as_ref().map(|timing| timing.seconds);
+        let mut cells = vec![kernel.to_string(), ours.map_or("failed".into(), milliseconds)];
+        cells.extend(drivers.iter().map(|&(column, _)| match &row[column] {
+            Some(timing) => format!("{} ({})", milliseconds(timing.seconds), timing.producer),
+            None => "failed".to_owned(),
+        }));
+        if drivers.is_empty() {
+            logs.push(ours.map(f64::ln));
+        } else {
+            let theirs = row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
+            let ratio = theirs.zip(ours).map(|(theirs, ours)| theirs / ours);
+            cells.push(ratio.map_or("none".into(), |ratio| format!("{ratio:.2}×")));
+            logs.push(ratio.map(f64::ln));
+        }
+        rows.push(cells);
+    }
+    let mean = logs.iter().copied().sum::<Option<f64>>().map(|sum| (sum / logs.len() as f64).exp());
+    let mut last = vec!["Geometric mean".to_owned()];
+    last.resize(rows[0].len() - 1, String::new());
+    last.push(match mean {
+        None => "none".to_owned(),
+        Some(mean) if drivers.is_empty() => milliseconds(mean),
+        Some(mean) => format!("{mean:.2}×"),
+    });
+    rows.push(last);
+    let (ours, mode) = (name(0).unwrap_or("Raddle".into()), if options.checked { "checked" } else { "unchecked" });
+    report::print(&format!("Median milliseconds a launch; {ours}, {mode}, from {}", options.producer), &rows);
+}
