@@ -1,0 +1,126 @@
+//! `raddle inspect`.
+
+use std::fmt::Write;
+
+use raddle::reflect::{Parameter, ParameterKind, SpecConstant};
+use raddle::{Kernel, Listing};
+use serde_json::{Value, json};
+
+use crate::number::{self, Number};
+use crate::outcome::{Result, bytes, print, print_json, shape, wrong};
+use crate::program::{Program, Sizes, declaration, type_name};
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    program: Program,
+    /// Also show the IR that the device runs
+    #[arg(long)]
+    ir: bool,
+    /// Also show the machine code
+    #[arg(long, alias = "asm")]
+    assembly: bool,
+}
+
+struct Findings {
+    kernel: Kernel,
+    /// The vector width, or the reason for none.
+    summary: String,
+    ir: Option<String>,
+    assembly: Option<String>,
+}
+
+pub fn inspect(options: &Options, json: bool) -> Result<()> {
+    let program = &options.program;
+    let module = program.load()?;
+    let local = program.local.as_ref().map(three_sizes).transpose()?;
+    let names = match &program.kernel {
+        Some(name) => vec![name],
+        None => module.signatures().iter().map(|signature| &signature.name).collect(),
+    };
+    let mut all = Vec::new();
+    for name in names {
+        let kernel = module.kernel(name)?;
+        let listing = |listing| kernel.listing(listing, local, program.mode());
+        // The arguments are worth showing even where there is no compiler.
+        let summary = match listing(Listing::Summary) {
+            Err(error) if module.device().compiler().is_err() => format!("not compiled: {error}"),
+            summary => summary?.trim_end().to_owned(),
+        };
+        let ir = options.ir.then(|| listing(Listing::Ir)).transpose()?;
+        let assembly = options.assembly.then(|| listing(Listing::Assembly)).transpose()?;
+        all.push(Findings { kernel, summary, ir, assembly });
+    }
+    let (device, constants) = (module.device().to_string(), module.spec_constants());
+    if json {
+        let kernels: Vec<_> = all.iter().map(as_json).collect();
+        let constants = constants.iter().map(|constant| {
+            let SpecConstant { id, name, ty, .. } = constant;
+            json!({ "id": id, "name": name, "type": ty.to_string(), "default": default(constant) })
+        });
+        return print_json(&json!({ "device": device, "kernels": kernels, "constants": constants.collect::<Vec<_>>() }));
+    }
+    let mut parts: Vec<_> = all.iter().map(|findings| as_text(findings, &device)).collect();
+    parts.extend(constants.iter().map(|constant| {
+        let name = constant.name.as_ref().map_or(String::new(), |name| format!(" {name}"));
+        format!("constant {}: {}{name} = {}\n", constant.id, constant.ty, default(constant))
+    }));
+    print(&parts.join("\n"))
+}
+
+fn three_sizes(Sizes(sizes): &Sizes) -> Result<[u32; 3]> {
+    let mut three = [1; 3];
+    for (slot, &size) in three.iter_mut().zip(sizes) {
+        *slot = size.try_into().map_err(|_| wrong!("no device has work-groups of {size} work-items"))?;
+    }
+    Ok(three)
+}
+
+fn default(constant: &SpecConstant) -> String {
+    let mut bytes = vec![0; constant.ty.size() as usize];
+    number::store(constant.default, &mut bytes);
+    match constant.ty {
+        raddle::Type::F64 => f64::from_bits(constant.default).to_string(),
+        ty if ty.is_float() => (Number::unsigned(ty).load(&bytes) as f32).to_string(),
+        _ => constant.default.to_string(),
+    }
+}
+
+fn as_text(findings: &Findings, device: &str) -> String {
+    let signature = findings.kernel.signature();
+    let mut text = format!("kernel {}\n", signature.name);
+    for (at, parameter) in signature.parameters.iter().enumerate() {
+        let _ = writeln!(text, "  argument {at}: {}", declaration(parameter));
+    }
+    if let Some(size) = signature.required_local_size {
+        let _ = writeln!(text, "  required local size: {}", shape(&size));
+    }
+    let _ = writeln!(text, "  memory: {} local, {} private", bytes(signature.local_bytes), bytes(signature.private_bytes));
+    let _ = writeln!(text, "  on {device}: {}", findings.summary.replace('\n', "\n    "));
+    for listing in [&findings.ir, &findings.assembly].into_iter().flatten() {
+        let _ = writeln!(text, "\n{}", listing.trim_end());
+    }
+    text
+}
+
+fn as_json(findings: &Findings) -> Value {
+    let signature = findings.kernel.signature();
+    let argument = |parameter: &Parameter| {
+        let space = match parameter.kind {
+            ParameterKind::Buffer(space) => space.to_string(),
+            ParameterKind::Local => "local".to_owned(),
+            _ => "value".to_owned(),
+        };
+        json!({ "name": parameter.name, "kind": space, "type": type_name(&parameter.data), "size": parameter.data.size() })
+    };
+    json!({
+        "name": signature.name,
+        "arguments": signature.parameters.iter().map(argument).collect::<Vec<_>>(),
+        "required_local_size": signature.required_local_size,
+        "local_bytes": signature.local_bytes,
+        "private_bytes": signature.private_bytes,
+        "summary": findings.summary,
+        "ir": findings.ir,
+        "assembly": findings.assembly,
+    })
+}

@@ -1,0 +1,58 @@
+//! The `raddle` command. Each subcommand is a module: `devices`, `inspect` and `run`. The last two
+//! find their kernel through `program`, and `run` reads and writes files through `data`.
+
+mod data;
+mod devices;
+mod inspect;
+mod number;
+mod outcome;
+mod program;
+mod run;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Runs SPIR-V and OpenCL C kernels.
+#[derive(Parser)]
+#[command(name = "raddle", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices
+    Devices,
+    /// Run a kernel on data in files
+    Run(run::Options),
+    /// Show a module's kernels, their arguments, and the code that they become
+    Inspect(inspect::Options),
+}
+
+/// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
+fn shield_negative(word: OsString) -> OsString {
+    let is_number = |rest: &str| {
+        rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') || rest.starts_with("inf") || rest.starts_with("nan")
+    };
+    match word.to_str() {
+        Some(text) if text.strip_prefix('-').is_some_and(is_number) => format!(" {text}").into(),
+        _ => word,
+    }
+}
+
+fn main() -> ExitCode {
+    let CommandLine { command, json } = CommandLine::parse_from(std::env::args_os().map(shield_negative));
+    raddle::registry().problems().iter().for_each(|problem| outcome::remark(format_args!("warning: {problem}\n")));
+    let result = match command {
+        Command::Devices => devices::list(json),
+        Command::Run(options) => run::run(&options, json),
+        Command::Inspect(options) => inspect::inspect(&options, json),
+    };
+    result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
+}

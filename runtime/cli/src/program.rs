@@ -1,0 +1,143 @@
+//! What `run` and `inspect` share: the module, the device, and sizes.
+
+use std::path::PathBuf;
+
+use raddle::reflect::{DataType, Parameter, ParameterKind};
+use raddle::source::{self, SourceError};
+use raddle::{Constant, Device, Mode, Module};
+
+use crate::number;
+use crate::outcome::{Failure, Result, wrong};
+
+#[derive(clap::Args)]
+pub struct Program {
+    /// A SPIR-V module, or OpenCL C in a file that ends in .cl
+    pub file: PathBuf,
+    /// The kernel, if the module has several
+    #[arg(long, value_name = "NAME")]
+    pub kernel: Option<String>,
+    /// TARGET, TARGET:INDEX or all, as `raddle devices` lists them
+    #[arg(long, value_name = "D", default_value = "host")]
+    device: Vec<String>,
+    /// The work-items of one work-group [default: chosen for the kernel]
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub local: Option<Sizes>,
+    /// Leave out the bounds checks; a bad access then corrupts memory
+    #[arg(long)]
+    unchecked: bool,
+    /// Define a macro for OpenCL C
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Search a folder for OpenCL C's #include
+    #[arg(short = 'I', long, value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    /// Set a specialization constant, by its number or name
+    #[arg(long, value_name = "ID=VALUE")]
+    constant: Vec<String>,
+}
+
+impl Program {
+    pub fn mode(&self) -> Mode {
+        if self.unchecked { Mode::Unchecked } else { Mode::Checked }
+    }
+
+    pub fn load(&self) -> Result<Module> {
+        let (device, spirv) = (self.device()?, self.spirv()?);
+        let in_file = |error| Failure::from(error).within(self.file.display());
+        let mut module = Module::new(&device, &spirv).map_err(in_file)?;
+        if !self.constant.is_empty() {
+            let values = self.constant.iter().map(|setting| constant(&module, setting));
+            module = Module::specialized(&device, &spirv, &values.collect::<Result<Vec<_>>>()?).map_err(in_file)?;
+        }
+        if module.signatures().is_empty() {
+            return Err(wrong!("{} has no kernel; in OpenCL C, mark a function with `kernel`", self.file.display()));
+        }
+        Ok(module)
+    }
+
+    fn device(&self) -> Result<Device> {
+        let mut devices = Vec::new();
+        for name in &self.device {
+            match name.as_str() {
+                "all" => devices.extend(raddle::devices().into_iter().filter(|d| d.target() != "reference")),
+                name => devices.push(raddle::device(name)?),
+            }
+        }
+        let mut names: Vec<_> = devices.iter().map(Device::to_string).collect();
+        names.sort();
+        names.dedup();
+        if names.len() > 1 {
+            return Err(wrong!("a launch cannot be split over devices; name one of {} with --device", names.join(", ")));
+        }
+        devices.pop().ok_or_else(|| wrong!("there is no device but `reference`; name that with --device"))
+    }
+
+    fn spirv(&self) -> Result<Vec<u8>> {
+        let file = self.file.display();
+        if !self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cl")) {
+            if !(self.define.is_empty() && self.include.is_empty()) {
+                return Err(wrong!("-D and -I are for OpenCL C, but the name {file} does not end in .cl"));
+            }
+            return crate::data::read_whole(&self.file).map_err(|error| wrong!("cannot read {file}: {error}"));
+        }
+        let mut options = source::Options::default();
+        options.include_folders.clone_from(&self.include);
+        for define in &self.define {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            options = options.define(name, value);
+        }
+        source::compile(&self.file, &options).map_err(|error| match error {
+            SourceError::NoClang { .. } | SourceError::Process(_) => Failure::Work(error.to_string()),
+            _ => Failure::Input(error.to_string()),
+        })
+    }
+}
+
+fn constant(module: &Module, setting: &str) -> Result<(u32, Constant)> {
+    let (key, text) = setting.split_once('=').ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))?;
+    let all = module.spec_constants();
+    let Some(constant) = all.iter().find(|c| key.parse() == Ok(c.id) || c.name.as_deref() == Some(key)) else {
+        let ids: Vec<_> = all.iter().map(|constant| constant.id.to_string()).collect();
+        let known = if ids.is_empty() { "none".to_owned() } else { ids.join(", ") };
+        return Err(wrong!("there is no specialization constant `{key}`; the module has {known}"));
+    };
+    let bits = number::parse(constant.ty, text).map_err(|why| wrong!("constant {key}: {why}"))?;
+    Ok((constant.id, Constant::from_bits(constant.ty, bits)))
+}
+
+/// One number for each of one to three dimensions.
+#[derive(Clone)]
+pub struct Sizes(pub Vec<usize>);
+
+impl std::str::FromStr for Sizes {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let sizes: Option<Vec<_>> = text.split(',').map(|size| size.trim().parse().ok()).collect();
+        let sizes = sizes.filter(|sizes| sizes.len() <= 3);
+        sizes.map(Self).ok_or("give one to three whole numbers, as in 1024,768")
+    }
+}
+
+/// A parameter much as OpenCL C declares it: `global f32x4 *positions`.
+pub fn declaration(parameter: &Parameter) -> String {
+    let (data, name) = (type_name(&parameter.data), parameter.name.as_deref().unwrap_or_default());
+    match parameter.kind {
+        ParameterKind::Buffer(space) => format!("{space} {data} *{name}"),
+        ParameterKind::Local => format!("local {data} *{name}"),
+        _ => format!("{data} {name}").trim_end().to_owned(),
+    }
+}
+
+pub fn type_name(data: &DataType) -> String {
+    match data {
+        DataType::Scalar(ty) => ty.to_string(),
+        DataType::Vector(ty, count) => format!("{ty}x{count}"),
+        DataType::Array(element, count) => format!("{}[{count}]", type_name(element)),
+        DataType::Struct { fields, .. } => {
+            let fields: Vec<_> = fields.iter().map(|(_, field)| type_name(field)).collect();
+            format!("{{{}}}", fields.join(", "))
+        }
+        _ => "void".to_owned(),
+    }
+}

@@ -1,0 +1,70 @@
+//! The forms of a kernel's arguments on the command line.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::data::{Element, Layout};
+use crate::number::Number;
+use crate::outcome::{Result, wrong};
+
+pub enum Form<'a> {
+    Numbers(&'a str),
+    In(&'a Path),
+    Out(&'a Path, Layout),
+    InOut(&'a Path, &'a Path),
+    Local(usize),
+    Null,
+}
+
+impl<'a> Form<'a> {
+    pub fn parse(word: &'a OsStr) -> Result<Self> {
+        let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=');
+        match (parts.next().unwrap_or_default(), parts.next()) {
+            (b"null", None) => Ok(Self::Null),
+            (_, None) => Ok(Self::Numbers(word.to_str().unwrap_or_default())),
+            (b"in", Some(file)) => Ok(Self::In(path(file)?)),
+            (b"out", Some(rest)) => Self::output(rest),
+            (b"inout", Some(rest)) => Self::both(rest),
+            (b"local", Some(size)) => match String::from_utf8_lossy(size).parse() {
+                Ok(bytes @ 1..) => Ok(Self::Local(bytes)),
+                _ => Err(wrong!("local= takes a number of bytes above 0, as in local=1024")),
+            },
+            (other, _) => {
+                Err(wrong!("`{}=` is none of in=, out=, inout= and local=", String::from_utf8_lossy(other)))
+            }
+        }
+    }
+
+    /// Splits from the right, since a file's name may hold a colon.
+    fn output(text: &'a [u8]) -> Result<Self> {
+        let [shape, ty, file] = text.rsplitn(3, |&byte| byte == b':').collect::<Vec<_>>()[..] else {
+            return Err(wrong!("out= takes FILE:TYPE:SHAPE, as in out=c.npy:f32:1024x1024"));
+        };
+        let (shape, ty) = (String::from_utf8_lossy(shape), String::from_utf8_lossy(ty));
+        let number = Number::all().find(|number| number.to_string() == ty).ok_or_else(|| {
+            let names: Vec<_> = Number::all().map(|number| number.to_string()).collect();
+            wrong!("`{ty}` is not a type; there are {}", names.join(", "))
+        })?;
+        let sizes = shape.split('x').map(|size| size.parse().ok().filter(|&size| size > 0));
+        let sizes = sizes.collect::<Option<_>>();
+        let sizes = sizes.ok_or_else(|| wrong!("`{shape}` is not a shape; give sizes above 0, as in 1000 or 480x640"))?;
+        Ok(Self::Out(path(file)?, Layout::new(Element::number(number), sizes)?))
+    }
+
+    /// Splits at the colon that ends the name of a file, or else at the first.
+    fn both(text: &'a [u8]) -> Result<Self> {
+        let mut colons = (0..text.len()).filter(|&at| text[at] == b':');
+        let after_file = colons.clone().find(|&at| path(&text[..at]).is_ok_and(Path::is_file));
+        let at = after_file.or(colons.next());
+        let at = at.ok_or_else(|| wrong!("inout= takes FILE:RESULT, as in inout=y.npy:result.npy"))?;
+        Ok(Self::InOut(path(&text[..at])?, path(&text[at + 1..])?))
+    }
+}
+
+fn path(name: &[u8]) -> Result<&Path> {
+    if name.is_empty() {
+        return Err(wrong!("the name of a file is missing"));
+    }
+    Ok(Path::new(OsStr::from_bytes(name)))
+}
