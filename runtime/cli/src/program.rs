@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use raddle::reflect::{DataType, Parameter, ParameterKind};
-use raddle::source::{self, SourceError};
-use raddle::{Constant, Device, Mode, Module};
+use raddle::{Constant, Device, Mode, Module, source};
 
 use crate::number;
 use crate::outcome::{Failure, Result, wrong};
@@ -86,10 +85,7 @@ impl Program {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             options = options.define(name, value);
         }
-        source::compile(&self.file, &options).map_err(|error| match error {
-            SourceError::NoClang { .. } | SourceError::Process(_) => Failure::Work(error.to_string()),
-            _ => Failure::Input(error.to_string()),
-        })
+        Ok(source::compile(&self.file, &options).map_err(raddle::Error::from)?)
     }
 }
 
