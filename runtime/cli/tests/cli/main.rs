@@ -1,0 +1,10 @@
+//! The `raddle` command, as a user runs it.
+
+mod bad_input;
+mod manual;
+mod npy;
+mod pictures;
+mod reports;
+mod results;
+mod run;
+mod sandbox;

@@ -1,0 +1,46 @@
+//! A result is written whole or not at all.
+
+use std::fs::Permissions;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_bad_access_is_named_and_the_older_result_stays() {
+    let sandbox = Sandbox::new();
+    sandbox.write("o", "older");
+    for device in ["host", "reference"] {
+        let line = format!("run k.spv --kernel count --global 9 --device {device} out=o:i32:8");
+        sandbox.fails(&line, 1, &["work-item (8, 0, 0)", "out of bounds at index 8", "argument 0"]);
+    }
+    assert_eq!(sandbox.read("o"), b"older");
+}
+
+#[test]
+fn if_one_result_cannot_be_written_none_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "older");
+    sandbox.fails("run k.spv --kernel pair --global 1 out=a:i32:1 out=/dev/full:i32:1", 1, &["cannot write /dev/full"]);
+    assert_eq!(sandbox.read("a"), b"older");
+}
+
+#[test]
+fn a_result_that_has_no_place_is_refused_before_the_launch() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("folder")).unwrap();
+    for (file, words) in [("missing/o", "its folder"), ("folder", "is a directory"), ("new/", "cannot write"), ("./b", "its own file")] {
+        sandbox.fails(&format!("run k.spv --kernel pair --global 1 out={file}:i32:1 out=b:i32:1"), 2, &[words]);
+    }
+}
+
+#[test]
+fn a_file_may_be_updated_in_place_through_a_link_and_keeps_its_mode() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a:b", bytemuck::bytes_of(&[5, 5]));
+    std::fs::set_permissions(sandbox.path("a:b"), Permissions::from_mode(0o640)).unwrap();
+    symlink("a:b", sandbox.path("link")).unwrap();
+    sandbox.succeeds("run k.spv --kernel count --global 2 inout=a:b:link");
+    assert_eq!(sandbox.numbers::<i32>("a:b"), [5, 6]);
+    assert_eq!(sandbox.path("a:b").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(sandbox.files(), ["a:b", "k.spv", "link"]);
+}
