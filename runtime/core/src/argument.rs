@@ -1,0 +1,208 @@
+//! A kernel's arguments, and whether they suit its parameters.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use raddle_kernel::ir::Type;
+use raddle_kernel::reflect::{DataType, Parameter, ParameterKind};
+use raddle_mux::List;
+
+use crate::{Buffer, Error, Kernel, Number, Region, Result};
+
+/// One argument of a launch. It is made from a `&Buffer`, a [`Region`], a number, or an array of
+/// numbers for a vector.
+#[derive(Clone, Debug)]
+pub struct Argument(Kind);
+
+#[derive(Clone, Debug)]
+enum Kind {
+    /// A scalar or a vector, with the padding of its last lane.
+    Numbers { ty: Type, count: usize, bytes: Box<[u8]> },
+    Bytes(Box<[u8]>),
+    Buffer(Region),
+    Null,
+    Local(u128),
+}
+
+impl Argument {
+    /// A struct, or any other value. Only its size is checked.
+    pub fn value(value: &impl Pod) -> Self {
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    /// The bytes of a value, padding included. Only their number is checked.
+    pub fn bytes(bytes: &[u8]) -> Self {
+        Self(Kind::Bytes(bytes.into()))
+    }
+
+    /// Local memory for `count` elements, which each work-group gets for itself.
+    pub fn local<T>(count: usize) -> Self {
+        Self(Kind::Local(count as u128 * size_of::<T>() as u128))
+    }
+
+    /// A null pointer in place of a buffer.
+    pub fn null() -> Self {
+        Self(Kind::Null)
+    }
+
+    pub(crate) fn region(&self) -> Option<&Region> {
+        if let Kind::Buffer(region) = &self.0 { Some(region) } else { None }
+    }
+
+    pub(crate) fn raw(&self) -> raddle_mux::Argument<'_> {
+        match &self.0 {
+            Kind::Numbers { bytes, .. } | Kind::Bytes(bytes) => raddle_mux::Argument::Value(List::new(bytes)),
+            Kind::Buffer(region) => raddle_mux::Argument::Buffer(region.raw()),
+            Kind::Null => raddle_mux::Argument::Null,
+            Kind::Local(size) => raddle_mux::Argument::Local(*size as u64),
+        }
+    }
+
+    fn suits(&self, parameter: &Parameter) -> bool {
+        let data = &parameter.data;
+        match (&self.0, parameter.kind) {
+            (Kind::Numbers { ty, count, bytes }, ParameterKind::Value) => match *data {
+                DataType::Scalar(wanted) => *count == 1 && stands_for(*ty, wanted),
+                DataType::Vector(wanted, lanes) => *count == lanes as usize && stands_for(*ty, wanted),
+                DataType::Opaque { size } => bytes.len() as u64 == size,
+                _ => false,
+            },
+            (Kind::Bytes(bytes), ParameterKind::Value) => bytes.len() as u64 == data.size(),
+            (Kind::Buffer(region), ParameterKind::Buffer(_)) => match (region.element(), numbers_in(data)) {
+                (None, _) | (_, None | Some(Type::I8)) => true,
+                (Some(given), Some(wanted)) => stands_for(given, wanted),
+            },
+            (Kind::Null, ParameterKind::Buffer(_)) => true,
+            (Kind::Local(size), ParameterKind::Local) => *size > 0,
+            _ => false,
+        }
+    }
+}
+
+/// Whether a number of type `given` will do for `wanted`. Programs often hold halves as bits.
+fn stands_for(given: Type, wanted: Type) -> bool {
+    given == wanted
+        || matches!((given, wanted), (Type::I8, Type::Bool) | (Type::I16, Type::F16) | (Type::I64, Type::Ptr(_)))
+}
+
+fn numbers_in(data: &DataType) -> Option<Type> {
+    match data {
+        DataType::Scalar(ty) | DataType::Vector(ty, _) => Some(*ty),
+        DataType::Array(element, _) => numbers_in(element),
+        _ => None,
+    }
+}
+
+/// What a pointer to `data` must be a multiple of. A struct may be packed.
+fn alignment(data: &DataType) -> u64 {
+    match data {
+        DataType::Scalar(_) | DataType::Vector(..) => data.size().max(1),
+        DataType::Array(element, _) => alignment(element),
+        _ => 1,
+    }
+}
+
+/// Fails unless `arguments` suit `kernel` and its device.
+pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
+    let (signature, device) = (kernel.signature(), kernel.device());
+    let (name, parameters) = (&signature.name, &signature.parameters);
+    if arguments.len() != parameters.len() {
+        let describe = |parameter: &Parameter| match &parameter.name {
+            Some(name) => format!("{name} ({})", wanted(parameter)),
+            None => wanted(parameter),
+        };
+        let list: Vec<_> = parameters.iter().map(describe).collect();
+        return Err(Error::ArgumentCount {
+            kernel: name.clone(),
+            expected: parameters.len(),
+            given: arguments.len(),
+            parameters: if list.is_empty() { "none".into() } else { list.join(", ") },
+        });
+    }
+    let mut local_bytes = u128::from(signature.local_bytes);
+    for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
+        let refuse = |expected, given| {
+            Err(Error::Argument { kernel: name.clone(), index, name: parameter.name.clone(), expected, given })
+        };
+        if !argument.suits(parameter) {
+            return refuse(wanted(parameter), argument.to_string());
+        }
+        match &argument.0 {
+            Kind::Buffer(region) => {
+                device.owns(region.device(), format_args!("argument {index} of {name:?}"))?;
+                let (offset, align) = (region.offset() as u64, alignment(&parameter.data));
+                if !offset.is_multiple_of(align) {
+                    return refuse(
+                        format!("{}, which must start at a multiple of {align} bytes", wanted(parameter)),
+                        format!("a slice that starts at byte {offset}"),
+                    );
+                }
+            }
+            Kind::Local(size) => local_bytes = local_bytes.saturating_add(*size),
+            _ => {}
+        }
+    }
+    device.fits(
+        format_args!("the local memory of a group of {name:?}"),
+        local_bytes,
+        device.info().max_local_bytes,
+        "use smaller local arrays, or keep the data in a buffer",
+    )
+}
+
+/// What a parameter takes, in words.
+fn wanted(parameter: &Parameter) -> String {
+    match (parameter.kind, &parameter.data) {
+        (ParameterKind::Value, DataType::Scalar(ty)) => format!("a scalar of type {ty}"),
+        (ParameterKind::Value, DataType::Vector(ty, lanes)) => format!("a vector of {lanes} {ty}"),
+        (ParameterKind::Value, data) => format!("a value of {} bytes", data.size()),
+        (ParameterKind::Buffer(_), DataType::Vector(ty, lanes)) => format!("a buffer of vectors of {lanes} {ty}"),
+        (ParameterKind::Buffer(_), data) => buffer_of(numbers_in(data)),
+        (ParameterKind::Local, _) => "local memory of 1 byte or more".into(),
+        (kind, _) => format!("{kind:?}"),
+    }
+}
+
+fn buffer_of(element: Option<Type>) -> String {
+    element.map_or("a buffer".into(), |ty| format!("a buffer of {ty}"))
+}
+
+/// Says in words what sort of argument it is.
+impl fmt::Display for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Kind::Numbers { ty, count: 1, .. } => write!(f, "a scalar of type {ty}"),
+            Kind::Numbers { ty, count, .. } => write!(f, "a vector of {count} {ty}"),
+            Kind::Bytes(bytes) => write!(f, "a value of {} bytes", bytes.len()),
+            Kind::Buffer(region) => f.write_str(&buffer_of(region.element())),
+            Kind::Null => f.write_str("a null pointer"),
+            Kind::Local(size) => write!(f, "local memory of {size} bytes"),
+        }
+    }
+}
+
+impl<N: Number, const LANES: usize> From<[N; LANES]> for Argument {
+    fn from(lanes: [N; LANES]) -> Self {
+        let mut bytes = bytemuck::cast_slice::<N, u8>(&lanes).to_vec();
+        bytes.resize(LANES.next_power_of_two() * size_of::<N>(), 0);
+        Self(Kind::Numbers { ty: N::TYPE, count: LANES, bytes: bytes.into() })
+    }
+}
+
+impl<N: Number> From<N> for Argument {
+    fn from(number: N) -> Self {
+        [number].into()
+    }
+}
+
+impl From<Region> for Argument {
+    fn from(region: Region) -> Self {
+        Self(Kind::Buffer(region))
+    }
+}
+
+impl<T: Pod> From<&Buffer<T>> for Argument {
+    fn from(buffer: &Buffer<T>) -> Self {
+        buffer.region().into()
+    }
+}

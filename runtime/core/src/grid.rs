@@ -1,0 +1,176 @@
+//! The shape of a launch: checking it, and choosing a local size.
+
+use std::array::from_fn;
+
+use raddle_mux::{Capabilities, Grid};
+
+use crate::{Error, Kernel, Result};
+
+/// Work-items in a group whose size we choose: enough to hide the cost of starting it.
+const USUAL_GROUP: u64 = 256;
+/// The least that we choose for the sake of spreading the work: the lanes of a wide vector.
+const SMALL_GROUP: u64 = 16;
+/// The longest row that we choose for a group that has several.
+const ROW: u64 = 64;
+
+/// An extent or a position, made from a `usize`, or from an array or a slice of 1 to 3 of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Size(Vec<u64>);
+
+impl From<&[usize]> for Size {
+    fn from(sizes: &[usize]) -> Self {
+        Self(sizes.iter().map(|&size| size as u64).collect())
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for Size {
+    fn from(sizes: [usize; N]) -> Self {
+        sizes[..].into()
+    }
+}
+
+impl From<usize> for Size {
+    fn from(size: usize) -> Self {
+        [size].into()
+    }
+}
+
+impl Size {
+    /// Its three components, with `unused` for those that it lacks. `None` unless it gives one for
+    /// each of `dimensions`, and `unused` for any beyond.
+    fn in_dimensions(&self, dimensions: usize, unused: u64) -> Option<[u64; 3]> {
+        let fits = self.0.len() <= 3 && self.0.get(dimensions..)?.iter().all(|&size| size == unused);
+        fits.then(|| from_fn(|d| self.0.get(d).copied().unwrap_or(unused)))
+    }
+}
+
+/// A grid as the program gave it.
+#[derive(Clone, Debug)]
+pub(crate) struct Shape {
+    pub global: Size,
+    pub local: Option<Size>,
+    pub offset: Option<Size>,
+    /// The first group, and how many.
+    pub groups: Option<(Size, Size)>,
+}
+
+impl Shape {
+    /// The grid that it means for `kernel`. It may have no groups.
+    pub fn resolve(&self, kernel: &Kernel) -> Result<Grid> {
+        let refuse = |problem| Error::Grid { kernel: kernel.signature().name.clone(), problem };
+        let dimensions = self.global.0.len();
+        let Some(global) = self.global.in_dimensions(dimensions, 1).filter(|_| dimensions > 0) else {
+            return Err(refuse(format!("the global size has {dimensions} dimensions; give 1 to 3")));
+        };
+        let items = global.iter().fold(1u64, |items, &size| items.max(1).saturating_mul(size));
+        if items > i64::MAX as u64 {
+            let problem = format!("the global size {:?} is 2^63 work-items or more", self.global.0);
+            return Err(refuse(problem));
+        }
+        let mismatch = || format!("give one number for each of the grid's {dimensions} dimension(s)");
+        let components = |what: &str, size: &Size, unused| {
+            let problem = || refuse(format!("the {what} is {:?}; {}", size.0, mismatch()));
+            size.in_dimensions(dimensions, unused).ok_or_else(problem)
+        };
+
+        let offset = self.offset.as_ref().map_or(Ok([0; 3]), |size| components("offset", size, 0))?;
+        if (0..3).any(|d| offset[d].checked_add(global[d]).is_none()) {
+            let problem = format!("the offset {:?} takes global ids past 2^64", &offset[..dimensions]);
+            return Err(refuse(problem));
+        }
+
+        let local = match &self.local {
+            Some(size) => size.in_dimensions(dimensions, 1).ok_or_else(|| bad_local(kernel, &size.0, mismatch()))?,
+            None => choose_local(kernel, global),
+        };
+        if local[dimensions..].iter().any(|&size| size != 1) {
+            let problem = format!("the kernel requires it, but the grid has {dimensions} dimension(s)");
+            return Err(bad_local(kernel, &local, problem));
+        }
+        let local = check_local(kernel, local, dimensions)?;
+
+        let all: [u64; 3] = from_fn(|d| global[d].div_ceil(local[d].into()));
+        let (first_group, group_count) = match &self.groups {
+            Some((first, count)) => (components("first group", first, 0)?, components("count of groups", count, 1)?),
+            None => ([0; 3], all),
+        };
+        if (0..3).any(|d| first_group[d].saturating_add(group_count[d]) > all[d]) {
+            let [first, count, all] = [&first_group, &group_count, &all].map(|a| &a[..dimensions]);
+            return Err(refuse(format!("{count:?} groups from {first:?} on do not lie within the grid's {all:?}")));
+        }
+        if group_count != all {
+            let action = "run a part of a launch's work-groups";
+            kernel.device().require(Capabilities::GROUP_RANGES, action, "run them all")?;
+        }
+        Ok(Grid { dimensions: dimensions as u32, local, global, offset, first_group, group_count })
+    }
+}
+
+/// The local size that a listing is for.
+pub(crate) fn listed_local(kernel: &Kernel, given: Option<[u32; 3]>) -> Result<[u32; 3]> {
+    let usual = || choose_local(kernel, [1 << 32, 1, 1]);
+    check_local(kernel, given.map_or_else(usual, |local| local.map(u64::from)), 3)
+}
+
+fn bad_local(kernel: &Kernel, local: &[u64], problem: String) -> Error {
+    Error::LocalSize { kernel: kernel.signature().name.clone(), local: local.to_vec(), problem }
+}
+
+fn check_local(kernel: &Kernel, local: [u64; 3], dimensions: usize) -> Result<[u32; 3]> {
+    let (signature, device) = (kernel.signature(), kernel.device());
+    let (info, name) = (device.info(), &signature.name);
+    let refuse = |problem| Err(bad_local(kernel, &local[..dimensions], problem));
+    let items = local.iter().fold(1u64, |items, &size| items.saturating_mul(size));
+    if items == 0 {
+        return refuse("a group needs at least 1 work-item in each dimension".into());
+    }
+    if let Some(required) = signature.required_local_size.filter(|r| r.map(u64::from) != local) {
+        return refuse(format!("the kernel requires {required:?}; give that, or none"));
+    }
+    if items > info.max_group_size.into() {
+        let limit = info.max_group_size;
+        return refuse(format!("{device} allows {limit} work-items in a group; use smaller groups"));
+    }
+    let private = u128::from(signature.private_bytes);
+    device.fits(
+        format_args!("the private memory of a work-item of {name:?}"),
+        private,
+        info.max_private_bytes,
+        "keep large arrays in a buffer",
+    )?;
+    device.fits(
+        format_args!("the private memory of a group of {name:?}"),
+        private * u128::from(items),
+        info.max_group_private_bytes,
+        "use smaller groups",
+    )?;
+    Ok(local.map(|size| size as u32))
+}
+
+/// A kernel that can tell how it is grouped gets whole groups, of a size that does not depend on
+/// the number of cores. Any other gets powers of two, so that few variants of it are compiled.
+fn choose_local(kernel: &Kernel, global: [u64; 3]) -> [u64; 3] {
+    let (signature, info) = (kernel.signature(), kernel.device().info());
+    if let Some(required) = signature.required_local_size {
+        return required.map(u64::from);
+    }
+    let global = global.map(|size| size.max(1));
+    let by_memory = info.max_group_private_bytes / signature.private_bytes.max(1);
+    let mut room = USUAL_GROUP.min(info.max_group_size.into()).min(by_memory).max(1);
+    if !signature.observes_groups {
+        let items = global.iter().fold(1u64, |items, &size| items.saturating_mul(size));
+        let spread = items / (4 * u64::from(info.compute_units.max(1)));
+        room = room.min(spread.max(SMALL_GROUP));
+    }
+    let rows = global[1].saturating_mul(global[2]);
+    from_fn(|d| {
+        let most = if d == 0 { room.min(ROW.max(room / rows)) } else { room };
+        let size = if signature.observes_groups {
+            (1..=most).rfind(|&size| global[d].is_multiple_of(size)).unwrap_or(1)
+        } else {
+            global[d].min(most).next_power_of_two().min(1 << most.ilog2())
+        };
+        room /= size;
+        size
+    })
+}

@@ -1,0 +1,137 @@
+//! Submitting work, and waiting for it.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use crate::commands::Meter;
+use crate::submission::Submission;
+use crate::timeline::Watch;
+use crate::usage::Hold;
+use crate::{CommandBuffer, Device, Error, Point, Result, Semaphore, fork, lock};
+
+/// Where command buffers are submitted to a device.
+#[derive(Clone, Debug)]
+pub struct Queue {
+    device: Device,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device) -> Self {
+        Self { device }
+    }
+
+    /// Runs `commands` once all of `waits` are reached, and then raises each semaphore in `signals`.
+    /// It does not block, and a wait may be submitted before its signal.
+    ///
+    /// The commands take effect as if in order. Submissions have no order but that of their
+    /// semaphores, and signals to one semaphore must be ordered by waits. If a command or a wait
+    /// fails, so do the result and the semaphores in `signals`, once every wait is settled.
+    pub fn submit(
+        &self,
+        commands: &CommandBuffer,
+        waits: &[Point],
+        signals: &[Point],
+    ) -> Result<Pending> {
+        let (pending, end) = self.admit(commands)?;
+        for Watch { timeline, value, .. } in signals.iter().map(|signal| &signal.watch) {
+            let awaited = waits.iter().filter(|wait| Arc::ptr_eq(&wait.watch.timeline, timeline));
+            let reached = awaited.map(|wait| wait.watch.value).fold(timeline.reached().0, u64::max);
+            if *value <= reached {
+                return Err(Error::Signal { value: *value, reached });
+            }
+        }
+        let waits = waits.iter().map(|wait| wait.watch.clone()).collect();
+        // The result is settled last, so that whoever waited for it finds the others raised.
+        let signals = signals.iter().cloned().chain([end]).collect();
+        Submission::start(commands.clone(), waits, signals, None);
+        Ok(pending)
+    }
+
+    /// Runs `commands` after whatever was run in this way on any of the same memory. A failure
+    /// there passes on to it, unless the program has already been told.
+    pub(crate) fn run(&self, commands: CommandBuffer) -> Result<Pending> {
+        let (pending, end) = self.admit(&commands)?;
+        let hold = Hold::or_block(commands.usages());
+        let order = lock(self.device.order());
+        let earlier: Vec<_> = commands.usages().iter().filter_map(|u| u.follow(&pending)).collect();
+        drop(order);
+        let waits = earlier.into_iter().filter(|work| !work.is_reported()).map(|work| work.end);
+        Submission::start(commands, waits.collect(), vec![end], Some(hold));
+        Ok(pending)
+    }
+
+    /// Checks `commands`, and makes the point that will mark their end.
+    fn admit(&self, commands: &CommandBuffer) -> Result<(Pending, Point)> {
+        self.device.owns(commands.device(), "the command buffer")?;
+        self.device.call(|_| Ok(()))?;
+        commands.usages().iter().try_for_each(|usage| usage.check_unmapped_here())?;
+        fork::watch();
+        let record = Arc::new(Record { meter: commands.meter()?, reported: AtomicBool::new(false) });
+        let end = Semaphore::new().at(1);
+        Ok((Pending { end: end.watch.clone(), record }, end))
+    }
+}
+
+/// Work that has been submitted. Wait for it, or `.await` it. Dropping it does not stop the work.
+#[derive(Clone)]
+#[must_use = "the work may yet fail; wait for it, or for later work on its buffers"]
+pub struct Pending {
+    end: Watch,
+    record: Arc<Record>,
+}
+
+struct Record {
+    meter: Meter,
+    /// Whether the program has been told how the work ended.
+    reported: AtomicBool,
+}
+
+impl Pending {
+    /// Blocks until the work has ended. The thread may run some of it meanwhile.
+    pub fn wait(&self) -> Result<()> {
+        self.report(self.end.wait())
+    }
+
+    /// Blocks for `timeout` at most, and says whether the work has ended. A zero timeout polls.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        match self.end.wait_until(Instant::now().checked_add(timeout)) {
+            Ok(false) => Ok(false),
+            ended => self.report(ended),
+        }
+    }
+
+    /// About how many of its work-groups have run, and how many there are.
+    pub fn progress(&self) -> (u64, u64) {
+        let meter = &self.record.meter;
+        let succeeded = fork::check().is_ok() && matches!(self.end.timeline.outcome(1), Some(Ok(())));
+        (if succeeded { meter.groups } else { meter.read() }, meter.groups)
+    }
+
+    pub(crate) fn is_reported(&self) -> bool {
+        self.record.reported.load(Ordering::Acquire)
+    }
+
+    fn report<T>(&self, outcome: T) -> T {
+        self.record.reported.store(true, Ordering::Release);
+        outcome
+    }
+}
+
+impl Future for Pending {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        let outcome = ready!(self.end.poll(context));
+        Poll::Ready(self.report(outcome))
+    }
+}
+
+impl fmt::Debug for Pending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pending").field("progress", &self.progress()).finish()
+    }
+}

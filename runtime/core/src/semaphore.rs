@@ -1,0 +1,109 @@
+//! Timeline semaphores, as programs hold them.
+
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use crate::timeline::{Timeline, Watch};
+use crate::{Error, Result, fork};
+
+/// A count that starts at 0 and only rises. It orders work on any devices, and the host.
+///
+/// One that fails keeps the values that it reached, and fails all later ones with the first cause.
+/// Clones are the same semaphore. When the last clone and the last work that would signal it are
+/// gone, it fails with [`Error::Abandoned`].
+#[derive(Clone, Default)]
+pub struct Semaphore(Arc<Signaller>);
+
+/// Held by all that could signal a timeline. Those that only wait hold the timeline alone.
+#[derive(Default)]
+struct Signaller(Arc<Timeline>);
+
+impl Drop for Signaller {
+    fn drop(&mut self) {
+        if fork::check().is_ok() {
+            self.0.settle(0, &Err(Error::Abandoned));
+        }
+    }
+}
+
+impl Semaphore {
+    /// A semaphore at 0.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The moment at which it reaches `value`.
+    pub fn at(&self, value: u64) -> Point {
+        Point { watch: Watch::new(self.timeline().clone(), value), _semaphore: self.clone() }
+    }
+
+    /// Its value now, or the cause of its failure.
+    pub fn value(&self) -> Result<u64> {
+        fork::check()?;
+        let (value, failure) = self.timeline().reached();
+        failure.map_or(Ok(value), Err)
+    }
+
+    /// Raises it to `value`, from the host.
+    pub fn signal(&self, value: u64) -> Result<()> {
+        let reached = self.value()?;
+        if value <= reached {
+            return Err(Error::Signal { value, reached });
+        }
+        self.timeline().settle(value, &Ok(()));
+        Ok(())
+    }
+
+    /// Fails it, and all that waits for its later values, with [`Error::Cancelled`].
+    pub fn fail(&self, reason: impl Into<String>) {
+        if fork::check().is_ok() {
+            self.timeline().settle(0, &Err(Error::Cancelled(reason.into())));
+        }
+    }
+
+    fn timeline(&self) -> &Arc<Timeline> {
+        &self.0.0
+    }
+}
+
+impl fmt::Debug for Semaphore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Semaphore").field(&self.value()).finish()
+    }
+}
+
+/// The moment at which a semaphore reaches a value. It can be awaited.
+#[derive(Clone)]
+pub struct Point {
+    pub(crate) watch: Watch,
+    _semaphore: Semaphore,
+}
+
+impl Point {
+    /// Blocks until it is reached, or has failed. The thread may run the device's work meanwhile.
+    pub fn wait(&self) -> Result<()> {
+        self.watch.wait()
+    }
+
+    /// Blocks for `timeout` at most, and says whether it was reached. A zero timeout polls.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.watch.wait_until(Instant::now().checked_add(timeout))
+    }
+}
+
+impl Future for Point {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        self.watch.poll(context)
+    }
+}
+
+impl fmt::Debug for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Point").field(&self.watch.value).finish()
+    }
+}

@@ -1,0 +1,137 @@
+//! Commands, as plain data with the same layout in Rust and in C.
+
+use crate::{BufferHandle, KernelHandle, List, SemaphoreHandle};
+
+/// One step of a command buffer. No command has size 0.
+///
+/// A target is given a newer kind of command only if it declares the capability for it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[repr(C, u32)]
+pub enum Command<'a> {
+    /// Copies from a buffer to the host's memory.
+    Read {
+        /// The bytes to copy.
+        source: Region,
+        /// Room for them, at any alignment, valid until the command buffer is destroyed.
+        destination: *mut u8,
+    } = 0,
+    /// Copies from the host's memory to a buffer.
+    Write {
+        /// The bytes, at any alignment, valid until the command buffer is destroyed.
+        source: *const u8,
+        /// Where they go.
+        destination: Region,
+    } = 1,
+    /// Copies between two regions of one size that do not overlap.
+    Copy {
+        /// The bytes to copy.
+        source: Region,
+        /// Where they go.
+        destination: Region,
+    } = 2,
+    /// Repeats a pattern from the first byte of a region, which may start at any offset.
+    Fill {
+        /// A whole number of patterns.
+        destination: Region,
+        /// One byte or more.
+        pattern: List<'a, u8>,
+    } = 3,
+    /// Runs a kernel.
+    Launch(Launch<'a>) = 4,
+}
+
+/// Bytes that lie within a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Region {
+    /// The buffer.
+    pub buffer: BufferHandle,
+    /// The first byte's distance from the buffer's start.
+    pub offset: u64,
+    /// How many bytes.
+    pub size: u64,
+}
+
+/// A kernel, its work-items and its arguments.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Launch<'a> {
+    /// The kernel.
+    pub kernel: KernelHandle,
+    /// The work-items, within the device's limits.
+    pub grid: Grid,
+    /// One for each parameter, of the kind and size that it asks for.
+    pub arguments: List<'a, Argument<'a>>,
+}
+
+/// The work-items of a launch, and the work-groups among them to run. Every work-item function
+/// answers for the whole grid. No size or count is 0; unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Grid {
+    /// 1, 2 or 3.
+    pub dimensions: u32,
+    /// Work-items in a group. Where it does not divide `global`, the last group is short.
+    pub local: [u32; 3],
+    /// Work-items in the whole grid. Their product is below 2⁶³.
+    pub global: [u64; 3],
+    /// The global id of the first work-item.
+    pub offset: [u64; 3],
+    /// The first group to run.
+    pub first_group: [u64; 3],
+    /// How many groups to run.
+    pub group_count: [u64; 3],
+}
+
+/// One argument of a kernel.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[repr(C, u32)]
+pub enum Argument<'a> {
+    /// The bytes of a value, padding included, at any alignment.
+    Value(List<'a, u8>) = 0,
+    /// A pointer to a region, which may be empty and may overlap that of another argument.
+    Buffer(Region) = 1,
+    /// A null pointer.
+    Null = 2,
+    /// This many bytes of local memory for each group; not 0.
+    Local(u64) = 3,
+}
+
+// These are the strides of arrays that cross the ABI. A new kind that needs more room must point
+// to its data.
+const _: () = assert!(size_of::<Command<'_>>() == 144 && size_of::<Argument<'_>>() == 32);
+
+/// The moment at which a semaphore reaches a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Point {
+    /// The semaphore.
+    pub semaphore: SemaphoreHandle,
+    /// The value, which is not 0.
+    pub value: u64,
+}
+
+/// The value of one specialization constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Specialization {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its bits, with zeros above its width.
+    pub bits: u64,
+}
+
+/// What to show of a compiled kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[repr(u32)]
+pub enum Listing {
+    /// A few lines on how it runs, such as its vector width or the reason for none.
+    Summary = 0,
+    /// Its intermediate form, as it is last seen.
+    Ir = 1,
+    /// Its machine code, as text.
+    Assembly = 2,
+}

@@ -1,0 +1,47 @@
+//! Every environment variable that Raddle defines. The manual's table is tested against this one.
+
+use std::ffi::OsString;
+
+/// An environment variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// Its name.
+    pub name: &'static str,
+    /// What holds when it is not set.
+    pub default: &'static str,
+    /// What it sets.
+    pub meaning: &'static str,
+}
+
+impl Variable {
+    /// Its value. An empty one counts as none.
+    pub fn get(&self) -> Option<OsString> {
+        std::env::var_os(self.name).filter(|value| !value.is_empty())
+    }
+}
+
+macro_rules! variables {
+    ($($constant:ident: $default:literal, $meaning:literal;)*) => {
+        $(
+            #[doc = $meaning]
+            pub const $constant: Variable = Variable {
+                name: concat!("RADDLE_", stringify!($constant)),
+                default: $default,
+                meaning: $meaning,
+            };
+        )*
+
+        /// All the variables.
+        pub const VARIABLES: &[Variable] = &[$($constant),*];
+    };
+}
+
+variables! {
+    TARGET_PATH: "none", "Folders of target libraries to load, separated as in `PATH`";
+    CACHE_DIR: "`raddle` in the XDG cache folder", "Where compiled kernels are kept";
+    HOST_DEVICES: "1", "How many devices share out the host's cores";
+    HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
+    LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
+    CLANG: "found on `PATH`", "The clang that compiles OpenCL C";
+}

@@ -1,0 +1,52 @@
+//! Runs SPIR-V and OpenCL C kernels on the CPU and on other devices.
+//!
+//! ```
+//! use raddle::{Buffer, Module};
+//!
+//! let device = raddle::device("reference")?;
+//! let source = "kernel void scale(global float *x, float a) { x[get_global_id(0)] *= a; }";
+//! let scale = Module::from_source(&device, source)?.kernel("scale")?;
+//! let x = Buffer::from_slice(&device, &[1.0f32, 2.0, 3.0])?;
+//! scale.launch(x.len()).arg(&x).arg(0.5f32).run()?.wait()?;
+//! assert_eq!(x.to_vec()?, [0.5, 1.0, 1.5]);
+//! # Ok::<(), raddle::Error>(())
+//! ```
+//!
+//! Start with [`device`], [`Module`], [`Buffer`] and [`Launch`]. To order work yourself, or to run
+//! one list of commands many times, see [`Recorder`], [`Queue`] and [`Semaphore`].
+
+use std::sync::OnceLock;
+
+pub use bytemuck;
+pub use half::f16;
+pub use raddle_core::*;
+pub use raddle_kernel::ir::{Space, Type};
+pub use raddle_kernel::{ReadError, reflect, source};
+pub use raddle_mux::env;
+
+/// The targets of this process: the built-in ones, then those in `RADDLE_TARGET_PATH`.
+pub fn registry() -> &'static Registry {
+    static REGISTRY: OnceLock<Registry> = OnceLock::new();
+    REGISTRY.get_or_init(|| {
+        let mut registry = Registry::new();
+        #[cfg(feature = "reference")]
+        registry.link::<raddle_reference::Reference>();
+        if let Some(folders) = env::TARGET_PATH.get() {
+            for folder in std::env::split_paths(&folders) {
+                // SAFETY: who sets the variable vouches for the libraries, as with `LD_PRELOAD`.
+                unsafe { registry.load_folder(&folder) };
+            }
+        }
+        registry
+    })
+}
+
+/// Every device of every target.
+pub fn devices() -> Vec<Device> {
+    registry().devices()
+}
+
+/// The device `TARGET:INDEX`, or the first device of `TARGET`.
+pub fn device(name: &str) -> Result<Device> {
+    registry().device(name)
+}

@@ -1,0 +1,96 @@
+//! The `reference` target: the interpreter as a device. It is slow and plain, runs on one thread,
+//! and checks every access, in unchecked launches too. Other targets are tested against it.
+
+use raddle_kernel::{Globals, interpret, ir, launch};
+use raddle_mux::cpu::{self, Argument, CpuTarget, Engine, Launch, Pool, Progress};
+use raddle_mux::{DeviceInfo, Error, ErrorKind, Listing, Result};
+
+/// The target.
+pub type Reference = CpuTarget<Interpreter>;
+
+raddle_mux::export_target!(Reference);
+
+/// About how many work-items run between two reports of progress.
+const BATCH: u64 = 4096;
+
+/// Runs a module as the reader left it, before any pass.
+pub struct Interpreter {
+    module: ir::Module,
+    globals: Globals,
+}
+
+// SAFETY: the interpreter checks every access, and runs on the calling thread.
+unsafe impl Engine for Interpreter {
+    const NAME: &'static str = "reference";
+
+    type Module = Self;
+
+    fn devices() -> Result<Vec<DeviceInfo>> {
+        Ok(vec![cpu::device_info("Reference interpreter", "Raddle", 1)])
+    }
+
+    fn compiler() -> Result<String> {
+        Ok("none needed".into())
+    }
+
+    fn load(spirv: &[u8], specialization: &[(u32, u64)], _checked: bool) -> Result<Self> {
+        let module = raddle_kernel::read(spirv, specialization)
+            .map_err(|error| Error::new(ErrorKind::Compile, error))?;
+        let globals =
+            Globals::new(&module).map_err(|error| Error::new(ErrorKind::OutOfMemory, error))?;
+        Ok(Self { module, globals })
+    }
+
+    fn find(this: &Self, name: &str) -> Option<usize> {
+        this.module.kernels.iter().position(|kernel| kernel.signature.name == name)
+    }
+
+    fn list(this: &Self, _: usize, _: [u32; 3], listing: Listing) -> Result<String> {
+        match listing {
+            Listing::Summary => Ok("not vectorized: the reference device interprets\n".into()),
+            Listing::Ir => Ok(this.module.to_string()),
+            _ => Err(Error::new(
+                ErrorKind::Unsupported,
+                "an interpreter has no machine code to list; use the host device",
+            )),
+        }
+    }
+
+    unsafe fn run(launch: &Launch<'_, Self>, _: &Pool, progress: &Progress) -> Result<()> {
+        let Self { module, globals } = launch.module;
+        let kernel = &module.kernels[launch.kernel];
+        let arguments: Vec<_> = launch.arguments.iter().map(argument).collect();
+        let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
+            *launch.grid;
+        let whole = launch::Grid { dimensions, global, local, offset, first_group, group_count };
+
+        let batch = BATCH.div_ceil(local.iter().product::<u32>().into());
+        let [x, y, z] = [0, 1, 2].map(|d| first_group[d]..first_group[d] + group_count[d]);
+        for (z, y) in z.flat_map(|z| y.clone().map(move |y| (z, y))) {
+            for start in x.clone().step_by(batch as usize) {
+                let count = batch.min(x.end - start);
+                let part =
+                    launch::Grid { first_group: [start, y, z], group_count: [count, 1, 1], ..whole };
+                // SAFETY: the variables are this module's, and our caller vouches for the buffers.
+                unsafe { interpret(module, globals, kernel, &part, &arguments) }.map_err(failure)?;
+                progress.add(count);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn argument(argument: &Argument) -> launch::Argument<'_> {
+    match *argument {
+        Argument::Value(ref bytes) => launch::Argument::Value(bytes),
+        Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
+        Argument::Local(size) => launch::Argument::Local(size),
+    }
+}
+
+fn failure(fault: launch::Fault) -> Error {
+    match fault.cause {
+        launch::Cause::OutOfMemory(_) => Error::new(ErrorKind::OutOfMemory, fault),
+        _ => Error::new(ErrorKind::Fault, fault),
+    }
+}
