@@ -8,7 +8,9 @@ use crate::{Options, Result, report};
 pub fn measure(options: &Options) -> Result<()> {
     let heading = ["Kernel", "Buffers", "Peak beyond them", "Buffers, tenfold", "Peak beyond them"];
     let mut rows = vec![heading.map(String::from).to_vec()];
-    for (usual, tenfold) in options.workloads(Size::Usual).iter().zip(&options.workloads(Size::Tenfold)) {
+    for (usual, tenfold) in
+        options.workloads(Size::Usual).iter().zip(&options.workloads(Size::Tenfold))
+    {
         eprintln!("{}", usual.name);
         let mut row = vec![usual.name.to_owned()];
         for (workload, flags) in [(usual, &[][..]), (tenfold, &["--tenfold".to_owned()])] {

@@ -54,7 +54,8 @@ pub struct OnDriver<'a> {
 
 /// Readies a workload on the loader's first CPU. `Producer::Source` hands the driver OpenCL C.
 pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
-    let device = Device::new(*get_all_devices(CL_DEVICE_TYPE_CPU)?.first().ok_or("it has no CPU device")?);
+    let device =
+        Device::new(*get_all_devices(CL_DEVICE_TYPE_CPU)?.first().ok_or("it has no CPU device")?);
     let context = Context::from_device(&device)?;
     let program = match producer {
         Producer::Source => Program::create_and_build_from_source(&context, workload.source, "")?,
@@ -64,7 +65,7 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
         _ => Program::create_and_build_from_il(&context, &producer.compile(workload.source)?, "")?,
     };
     let kernel = Kernel::create(&program, workload.name)?;
-    let queue = CommandQueue::create_default(&context, 0)?;
+    let queue = CommandQueue::create_default_with_properties(&context, 0, 0)?;
     let mut buffers = Vec::new();
     for (at, argument) in (0..).zip(&workload.arguments) {
         // SAFETY: the workload's arguments have the kernel's types, and the one write blocks.
@@ -76,7 +77,8 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
                 Argument::Buffer(array) => {
                     let mut bytes = vec![0; array.bytes()];
                     array.fill(&mut bytes);
-                    let mut buffer = Buffer::create(&context, CL_MEM_READ_WRITE, bytes.len(), null_mut())?;
+                    let mut buffer =
+                        Buffer::create(&context, CL_MEM_READ_WRITE, bytes.len(), null_mut())?;
                     queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &bytes, &[])?;
                     kernel.set_arg(at, &buffer.get())?;
                     buffers.push(buffer);
@@ -89,7 +91,11 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
 
 impl Bound for OnDriver<'_> {
     fn runtime(&self) -> Result<String> {
-        Ok(format!("{} {}", Platform::new(self.device.platform()?).name()?, self.device.driver_version()?))
+        Ok(format!(
+            "{} {}",
+            Platform::new(self.device.platform()?).name()?,
+            self.device.driver_version()?
+        ))
     }
 
     fn launch(&self) -> Result<()> {
@@ -97,7 +103,14 @@ impl Bound for OnDriver<'_> {
         let (kernel, dimensions) = (self.kernel.get(), global.len() as u32);
         // SAFETY: every argument is set, and both sizes have this many dimensions.
         unsafe {
-            self.queue.enqueue_nd_range_kernel(kernel, dimensions, std::ptr::null(), global.as_ptr(), local.as_ptr(), &[])?
+            self.queue.enqueue_nd_range_kernel(
+                kernel,
+                dimensions,
+                std::ptr::null(),
+                global.as_ptr(),
+                local.as_ptr(),
+                &[],
+            )?
         };
         Ok(self.queue.finish()?)
     }

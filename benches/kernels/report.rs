@@ -20,14 +20,16 @@ pub fn milliseconds(seconds: f64) -> String {
 
 /// Prints what was measured and on which CPU, then the rows, of which the first is the heading.
 pub fn print(title: &str, rows: &[Vec<String>]) {
-    let cpu = system_fact("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.to_owned());
+    let cpu =
+        system_fact("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.to_owned());
     let flags = system_fact("/proc/cpuinfo", "flags").unwrap_or_default();
     let vectors = [("avx512f", " with AVX-512"), ("avx2", " with AVX2")];
     let vectors = vectors.iter().find(|(flag, _)| flags.contains(flag)).map_or("", |found| found.1);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     println!("\n{title}\nCPU: {cpu}{vectors}, {cores} cores\n");
 
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
     for (number, row) in rows.iter().enumerate() {
         print!("| {:1$} |", row[0], widths[0]);

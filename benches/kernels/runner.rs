@@ -49,7 +49,10 @@ impl Runner {
         let folder = tempfile::tempdir()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args([FLAG, workload.name, &producer.to_string()]);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(folder.path().join("log"))?);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(folder.path().join("log"))?);
         prepare(&mut command, folder.path())?;
         let mut child = command.spawn()?;
         let replies = BufReader::new(child.stdout.take().ok_or("the worker has no output")?);

@@ -14,7 +14,8 @@ pub fn measure(options: &Options) -> Result<()> {
         return Err("scaling cannot be measured on one core".into());
     };
     let (rounds, seconds) = if options.quick { (3, 0.2) } else { (9, 0.6) };
-    let heading = ["Kernel", "First core", "Second core", "Two threads", "Share of the summed speed"];
+    let heading =
+        ["Kernel", "First core", "Second core", "Two threads", "Share of the summed speed"];
     let mut rows = vec![heading.map(String::from).to_vec()];
     let named = !options.kernels.is_empty();
     for workload in options.workloads(Size::Usual).iter().filter(|w| w.compute_bound || named) {
@@ -24,7 +25,8 @@ pub fn measure(options: &Options) -> Result<()> {
             let flags: Vec<_> = cores.iter().map(|core| format!("--core={core}")).collect();
             Runner::raddle(workload, options, &flags)?.checked(&expected)
         };
-        let (mut one, mut other, mut both) = (start(&[first])?, start(&[second])?, start(&[first, second])?);
+        let (mut one, mut other, mut both) =
+            (start(&[first])?, start(&[second])?, start(&[first, second])?);
         let mut samples = Vec::new();
         for _ in 0..rounds {
             one.begin(1, seconds);
@@ -32,7 +34,8 @@ pub fn measure(options: &Options) -> Result<()> {
             let [one, other, both] = [one.end()?, other.end()?, both.time(1, seconds)?].map(median);
             samples.push([one, other, both, (1.0 / both) / (1.0 / one + 1.0 / other)]);
         }
-        let [one, other, both, share] = [0, 1, 2, 3].map(|at| median(samples.iter().map(|s| s[at]).collect()));
+        let [one, other, both, share] =
+            [0, 1, 2, 3].map(|at| median(samples.iter().map(|s| s[at]).collect()));
         let [one, other, both] = [one, other, both].map(milliseconds);
         rows.push(vec![workload.name.to_owned(), one, other, both, format!("{share:.2}")]);
     }
@@ -52,7 +55,9 @@ fn allowed_cores() -> io::Result<Vec<usize>> {
         return Err(io::Error::last_os_error());
     }
     // SAFETY: each core lies within the set.
-    Ok((0..libc::CPU_SETSIZE as usize).filter(|&core| unsafe { libc::CPU_ISSET(core, &set) }).collect())
+    Ok((0..libc::CPU_SETSIZE as usize)
+        .filter(|&core| unsafe { libc::CPU_ISSET(core, &set) })
+        .collect())
 }
 
 /// Confines this thread, and those that it starts, to `cores`.

@@ -23,19 +23,25 @@ struct Timing {
 pub fn measure(options: &Options) -> Result<()> {
     let drivers = if options.alone { Vec::new() } else { opencl::drivers(&options.drivers) };
     if drivers.is_empty() && !options.alone {
-        eprintln!("No OpenCL driver was found to compare with; scripts/install-peers installs two.");
+        eprintln!(
+            "No OpenCL driver was found to compare with; scripts/install-peers installs two."
+        );
     }
     let mut criterion = (!options.quick).then(|| {
-        let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
+        let criterion =
+            Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
         criterion.measurement_time(Duration::from_secs(1))
     });
     let mut timings = Vec::new();
     for workload in options.workloads(Size::Usual) {
         eprintln!("{}", workload.name);
         let expected = workload.expected();
-        let ours = Runner::raddle(&workload, options, &[]).and_then(|runner| runner.checked(&expected));
-        let mut runners = vec![ours.inspect_err(|error| eprintln!("  Raddle failed: {error}")).ok()];
-        runners.extend(drivers.iter().map(|icd| best_form(&workload, &expected, icd, options.quick)));
+        let ours =
+            Runner::raddle(&workload, options, &[]).and_then(|runner| runner.checked(&expected));
+        let mut runners =
+            vec![ours.inspect_err(|error| eprintln!("  Raddle failed: {error}")).ok()];
+        runners
+            .extend(drivers.iter().map(|icd| best_form(&workload, &expected, icd, options.quick)));
         timings.push((workload.name, take_turns(workload.name, &mut runners, criterion.as_mut())?));
     }
     print(options, &timings);
@@ -70,7 +76,8 @@ fn take_turns(
     criterion: Option<&mut Criterion>,
 ) -> Result<Vec<Option<Timing>>> {
     let mut times = vec![Vec::new(); runners.len()];
-    let mut entrants: Vec<_> = runners.iter_mut().zip(&mut times).filter_map(|(r, t)| Some((r.as_mut()?, t))).collect();
+    let mut entrants: Vec<_> =
+        runners.iter_mut().zip(&mut times).filter_map(|(r, t)| Some((r.as_mut()?, t))).collect();
     let seconds = if criterion.is_some() { 0.4 } else { 0.1 };
     for _ in 0..ROUNDS {
         for (runner, times) in &mut entrants {
@@ -101,8 +108,11 @@ fn take_turns(
 
 /// Each row holds Raddle's timing, then those of the drivers.
 fn print(options: &Options, timings: &[(&str, Vec<Option<Timing>>)]) {
-    let name = |column: usize| timings.iter().find_map(|(_, row)| Some(row[column].as_ref()?.runtime.clone()));
-    let drivers: Vec<_> = (1..timings[0].1.len()).filter_map(|column| Some((column, name(column)?))).collect();
+    let name = |column: usize| {
+        timings.iter().find_map(|(_, row)| Some(row[column].as_ref()?.runtime.clone()))
+    };
+    let drivers: Vec<_> =
+        (1..timings[0].1.len()).filter_map(|column| Some((column, name(column)?))).collect();
     let mut heading = vec!["Kernel".to_owned(), "Raddle".to_owned()];
     heading.extend(drivers.iter().map(|(_, name)| name.clone()));
     heading.extend((!drivers.is_empty()).then(|| "Speed over the faster".to_owned()));
@@ -117,7 +127,8 @@ fn print(options: &Options, timings: &[(&str, Vec<Option<Timing>>)]) {
         if drivers.is_empty() {
             logs.push(ours.map(f64::ln));
         } else {
-            let theirs = row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
+            let theirs =
+                row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
             let ratio = theirs.zip(ours).map(|(theirs, ours)| theirs / ours);
             cells.push(ratio.map_or("none".into(), |ratio| format!("{ratio:.2}×")));
             logs.push(ratio.map(f64::ln));
@@ -133,6 +144,10 @@ fn print(options: &Options, timings: &[(&str, Vec<Option<Timing>>)]) {
         Some(mean) => format!("{mean:.2}×"),
     });
     rows.push(last);
-    let (ours, mode) = (name(0).unwrap_or("Raddle".into()), if options.checked { "checked" } else { "unchecked" });
-    report::print(&format!("Median milliseconds a launch; {ours}, {mode}, from {}", options.producer), &rows);
+    let (ours, mode) =
+        (name(0).unwrap_or("Raddle".into()), if options.checked { "checked" } else { "unchecked" });
+    report::print(
+        &format!("Median milliseconds a launch; {ours}, {mode}, from {}", options.producer),
+        &rows,
+    );
 }

@@ -56,12 +56,17 @@ struct OnRaddle {
 
 impl Bound for OnRaddle {
     fn runtime(&self) -> Result<String> {
-        Ok(format!("Raddle {} with {}", env!("CARGO_PKG_VERSION"), self.module.device().compiler()?))
+        Ok(format!(
+            "Raddle {} with {}",
+            env!("CARGO_PKG_VERSION"),
+            self.module.device().compiler()?
+        ))
     }
 
     fn launch(&self) -> Result<()> {
         // SAFETY: the workloads stay within their buffers, as their tests show with checks on.
-        let pending = if self.checked { self.launch.run() } else { unsafe { self.launch.run_unchecked() } };
+        let pending =
+            if self.checked { self.launch.run() } else { unsafe { self.launch.run_unchecked() } };
         Ok(pending?.wait()?)
     }
 
@@ -75,11 +80,13 @@ pub fn serve(task: &Task) -> Result<()> {
         crate::scaling::pin(&task.core)?;
     }
     let all = Workload::all(if task.tenfold { Size::Tenfold } else { Size::Usual });
-    let workload = all.iter().find(|workload| workload.name == task.kernel).ok_or("no such kernel")?;
+    let workload =
+        all.iter().find(|workload| workload.name == task.kernel).ok_or("no such kernel")?;
     let bound: Box<dyn Bound> = if task.opencl {
         Box::new(opencl::bind(workload, task.producer)?)
     } else {
-        let module = Module::new(&raddle::device("host")?, &task.producer.compile(workload.source)?)?;
+        let module =
+            Module::new(&raddle::device("host")?, &task.producer.compile(workload.source)?)?;
         let (launch, results) = workload.bind(&module)?;
         Box::new(OnRaddle { module, launch, results, checked: task.checked })
     };
@@ -106,7 +113,8 @@ fn answer(bound: &dyn Bound, request: &str) -> Result<String> {
         }
         Some(("save", path)) => bound.save(&mut File::create(path)?).map(|()| String::new()),
         None if request == "peak" => {
-            let kibibytes = crate::report::system_fact("/proc/self/status", "VmHWM").ok_or("the system does not tell")?;
+            let kibibytes = crate::report::system_fact("/proc/self/status", "VmHWM")
+                .ok_or("the system does not tell")?;
             Ok((kibibytes.trim_end_matches(" kB").parse::<u64>()? * 1024).to_string())
         }
         _ => Err(format!("unknown request {request:?}").into()),

@@ -155,7 +155,8 @@ pub(crate) fn spmv(w: &Workload) -> Expected {
 pub(crate) fn mix_hash(w: &Workload) -> Expected {
     let rounds = w.number(2) as u32;
     Expected::integers(w.words(1).into_iter().map(|input| {
-        let mut state = [1u32, 2, 3, 4, 5, 6, 7, 8].map(|k| k.wrapping_mul(0x9e37_79b9).wrapping_add(input));
+        let mut state =
+            [1u32, 2, 3, 4, 5, 6, 7, 8].map(|k| k.wrapping_mul(0x9e37_79b9).wrapping_add(input));
         for round in 0..rounds {
             for k in 0..8 {
                 let sum = state[k].wrapping_add(state[(k + 1) % 8]);
@@ -169,7 +170,8 @@ pub(crate) fn mix_hash(w: &Workload) -> Expected {
 pub(crate) fn kmeans(w: &Workload) -> Expected {
     let (points, centres, dimensions) = (w.floats(1), w.floats(2), w.number(3) as usize);
     let nearest = |point: &[f64]| {
-        let distance = |centre: &[f64]| point.iter().zip(centre).map(|(p, c)| (p - c) * (p - c)).sum::<f64>();
+        let distance =
+            |centre: &[f64]| point.iter().zip(centre).map(|(p, c)| (p - c) * (p - c)).sum::<f64>();
         let distances = centres.chunks(dimensions).map(distance).zip(0..);
         distances.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, centre)| centre)
     };

@@ -4,7 +4,12 @@ use raddle::Module;
 use raddle_producers::Producer;
 use raddle_workloads::{Size, Workload};
 
-fn results(workload: &Workload, spirv: &[u8], device: &str, checked: bool) -> raddle::Result<Vec<u8>> {
+fn results(
+    workload: &Workload,
+    spirv: &[u8],
+    device: &str,
+    checked: bool,
+) -> raddle::Result<Vec<u8>> {
     let (launch, buffers) = workload.bind(&Module::new(&raddle::device(device)?, spirv)?)?;
     // SAFETY: the same launch has run checked before.
     if checked { launch.run() } else { unsafe { launch.run_unchecked() } }?.wait()?;
@@ -15,11 +20,14 @@ fn all_agree(producer: Producer) {
     let mut failures = Vec::new();
     for workload in Workload::all(Size::Small) {
         let (spirv, expected) = (producer.compile(workload.source).unwrap(), workload.expected());
-        let failure = [("reference", true), ("host", true), ("host", false)].into_iter().find_map(|(device, checked)| {
-            let results = results(&workload, &spirv, device, checked).map_err(|error| error.to_string());
-            let why = results.and_then(|results| expected.check(&results)).err()?;
-            Some(format!("{} on {device}, checked: {checked}: {why}", workload.name))
-        });
+        let failure = [("reference", true), ("host", true), ("host", false)].into_iter().find_map(
+            |(device, checked)| {
+                let results =
+                    results(&workload, &spirv, device, checked).map_err(|error| error.to_string());
+                let why = results.and_then(|results| expected.check(&results)).err()?;
+                Some(format!("{} on {device}, checked: {checked}: {why}", workload.name))
+            },
+        );
         failures.extend(failure);
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

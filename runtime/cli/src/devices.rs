@@ -8,7 +8,8 @@ use crate::outcome::{Result, bytes, print, print_json};
 pub fn list(json: bool) -> Result<()> {
     let devices = raddle::devices();
     if json {
-        let problems: Vec<_> = raddle::registry().problems().iter().map(ToString::to_string).collect();
+        let problems: Vec<_> =
+            raddle::registry().problems().iter().map(ToString::to_string).collect();
         let devices: Vec<_> = devices.iter().map(as_json).collect();
         return print_json(&json!({ "devices": devices, "problems": problems }));
     }
@@ -46,10 +47,18 @@ fn as_text(device: &Device) -> String {
         ("kind", info.kind.to_string()),
         ("compute units", info.compute_units.to_string()),
         ("memory", bytes(info.memory_bytes)),
-        ("work-group", format!("{} work-items, {} of local memory", info.max_group_size, bytes(info.max_local_bytes))),
+        (
+            "work-group",
+            format!(
+                "{} work-items, {} of local memory",
+                info.max_group_size,
+                bytes(info.max_local_bytes)
+            ),
+        ),
         ("capabilities", capabilities(device).join(", ")),
         ("compiler", device.compiler().unwrap_or_else(|error| format!("none: {error}"))),
     ];
-    let facts: String = facts.iter().map(|(name, value)| format!("  {name:<14} {value}\n")).collect();
+    let facts: String =
+        facts.iter().map(|(name, value)| format!("  {name:<14} {value}\n")).collect();
     format!("{device}  {}\n{facts}", info.name)
 }

@@ -58,7 +58,9 @@ pub fn inspect(options: &Options, json: bool) -> Result<()> {
             let SpecConstant { id, name, ty, .. } = constant;
             json!({ "id": id, "name": name, "type": ty.to_string(), "default": default(constant) })
         });
-        return print_json(&json!({ "device": device, "kernels": kernels, "constants": constants.collect::<Vec<_>>() }));
+        return print_json(
+            &json!({ "device": device, "kernels": kernels, "constants": constants.collect::<Vec<_>>() }),
+        );
     }
     let mut parts: Vec<_> = all.iter().map(|findings| as_text(findings, &device)).collect();
     parts.extend(constants.iter().map(|constant| {
@@ -71,7 +73,9 @@ pub fn inspect(options: &Options, json: bool) -> Result<()> {
 fn three_sizes(Sizes(sizes): &Sizes) -> Result<[u32; 3]> {
     let mut three = [1; 3];
     for (slot, &size) in three.iter_mut().zip(sizes) {
-        *slot = size.try_into().map_err(|_| wrong!("no device has work-groups of {size} work-items"))?;
+        *slot = size
+            .try_into()
+            .map_err(|_| wrong!("no device has work-groups of {size} work-items"))?;
     }
     Ok(three)
 }
@@ -95,7 +99,12 @@ fn as_text(findings: &Findings, device: &str) -> String {
     if let Some(size) = signature.required_local_size {
         let _ = writeln!(text, "  required local size: {}", shape(&size));
     }
-    let _ = writeln!(text, "  memory: {} local, {} private", bytes(signature.local_bytes), bytes(signature.private_bytes));
+    let _ = writeln!(
+        text,
+        "  memory: {} local, {} private",
+        bytes(signature.local_bytes),
+        bytes(signature.private_bytes)
+    );
     let _ = writeln!(text, "  on {device}: {}", findings.summary.replace('\n', "\n    "));
     for listing in [&findings.ir, &findings.assembly].into_iter().flatten() {
         let _ = writeln!(text, "\n{}", listing.trim_end());

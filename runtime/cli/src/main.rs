@@ -38,7 +38,9 @@ enum Command {
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
 fn shield_negative(word: OsString) -> OsString {
     let is_number = |rest: &str| {
-        rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') || rest.starts_with("inf") || rest.starts_with("nan")
+        rest.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+            || rest.starts_with("inf")
+            || rest.starts_with("nan")
     };
     match word.to_str() {
         Some(text) if text.strip_prefix('-').is_some_and(is_number) => format!(" {text}").into(),
@@ -47,8 +49,12 @@ fn shield_negative(word: OsString) -> OsString {
 }
 
 fn main() -> ExitCode {
-    let CommandLine { command, json } = CommandLine::parse_from(std::env::args_os().map(shield_negative));
-    raddle::registry().problems().iter().for_each(|problem| outcome::remark(format_args!("warning: {problem}\n")));
+    let CommandLine { command, json } =
+        CommandLine::parse_from(std::env::args_os().map(shield_negative));
+    raddle::registry()
+        .problems()
+        .iter()
+        .for_each(|problem| outcome::remark(format_args!("warning: {problem}\n")));
     let result = match command {
         Command::Devices => devices::list(json),
         Command::Run(options) => run::run(&options, json),

@@ -11,7 +11,8 @@ pub struct Number {
     pub signed: bool,
 }
 
-const TYPES: [Type; 7] = [Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
+const TYPES: [Type; 7] =
+    [Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
 
 impl Number {
     pub const BYTE: Self = Self::unsigned(Type::I8);
@@ -94,7 +95,11 @@ pub fn parse(ty: Type, text: &str) -> Result<u64, String> {
     let range = -(1i128 << (ty.bits() - 1))..=ty.mask().into();
     match magnitude.map(|magnitude| sign * i128::from(magnitude)) {
         Ok(value) if range.contains(&value) => Ok(value as u64 & ty.mask()),
-        _ => Err(format!("`{text}` is not an {ty}, a whole number from {} to {}", range.start(), range.end())),
+        _ => Err(format!(
+            "`{text}` is not an {ty}, a whole number from {} to {}",
+            range.start(),
+            range.end()
+        )),
     }
 }
 
@@ -104,7 +109,8 @@ fn parse_float(ty: Type, text: &str) -> Result<u64, String> {
         Type::F32 => text.parse::<f32>().map(|value| value.to_bits().into()),
         _ => text.parse().map(|value| float_bits(ty, value)),
     };
-    let bits = bits.map_err(|_| format!("`{text}` is not an {ty}, a number such as 0.5 or -1e-3"))?;
+    let bits =
+        bits.map_err(|_| format!("`{text}` is not an {ty}, a number such as 0.5 or -1e-3"))?;
     let infinite = [f64::INFINITY, f64::NEG_INFINITY].map(|value| float_bits(ty, value));
     if infinite.contains(&bits) && text.contains(|c: char| c.is_ascii_digit()) {
         return Err(format!("{text} is too large for an {ty}; write `inf` if that is meant"));

@@ -35,7 +35,11 @@ impl Failure {
 
 impl From<raddle::Error> for Failure {
     fn from(error: raddle::Error) -> Self {
-        if error.is_invalid_input() { Self::Input(error.to_string()) } else { Self::Work(error.to_string()) }
+        if error.is_invalid_input() {
+            Self::Input(error.to_string())
+        } else {
+            Self::Work(error.to_string())
+        }
     }
 }
 
@@ -69,7 +73,9 @@ pub fn remark(text: fmt::Arguments) {
 pub fn bytes(count: u64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
     match units.into_iter().find(|(shift, _)| count >> shift > 0) {
-        Some((shift, unit)) if count.trailing_zeros() >= shift => format!("{} {unit}", count >> shift),
+        Some((shift, unit)) if count.trailing_zeros() >= shift => {
+            format!("{} {unit}", count >> shift)
+        }
         Some((shift, unit)) => format!("{:.1} {unit}", count as f64 / f64::from(1 << shift)),
         None => format!("{count} bytes"),
     }

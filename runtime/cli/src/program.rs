@@ -46,10 +46,14 @@ impl Program {
         let mut module = Module::new(&device, &spirv).map_err(in_file)?;
         if !self.constant.is_empty() {
             let values = self.constant.iter().map(|setting| constant(&module, setting));
-            module = Module::specialized(&device, &spirv, &values.collect::<Result<Vec<_>>>()?).map_err(in_file)?;
+            module = Module::specialized(&device, &spirv, &values.collect::<Result<Vec<_>>>()?)
+                .map_err(in_file)?;
         }
         if module.signatures().is_empty() {
-            return Err(wrong!("{} has no kernel; in OpenCL C, mark a function with `kernel`", self.file.display()));
+            return Err(wrong!(
+                "{} has no kernel; in OpenCL C, mark a function with `kernel`",
+                self.file.display()
+            ));
         }
         Ok(module)
     }
@@ -58,7 +62,8 @@ impl Program {
         let mut devices = Vec::new();
         for name in &self.device {
             match name.as_str() {
-                "all" => devices.extend(raddle::devices().into_iter().filter(|d| d.target() != "reference")),
+                "all" => devices
+                    .extend(raddle::devices().into_iter().filter(|d| d.target() != "reference")),
                 name => devices.push(raddle::device(name)?),
             }
         }
@@ -66,18 +71,26 @@ impl Program {
         names.sort();
         names.dedup();
         if names.len() > 1 {
-            return Err(wrong!("a launch cannot be split over devices; name one of {} with --device", names.join(", ")));
+            return Err(wrong!(
+                "a launch cannot be split over devices; name one of {} with --device",
+                names.join(", ")
+            ));
         }
-        devices.pop().ok_or_else(|| wrong!("there is no device but `reference`; name that with --device"))
+        devices
+            .pop()
+            .ok_or_else(|| wrong!("there is no device but `reference`; name that with --device"))
     }
 
     fn spirv(&self) -> Result<Vec<u8>> {
         let file = self.file.display();
         if !self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cl")) {
             if !(self.define.is_empty() && self.include.is_empty()) {
-                return Err(wrong!("-D and -I are for OpenCL C, but the name {file} does not end in .cl"));
+                return Err(wrong!(
+                    "-D and -I are for OpenCL C, but the name {file} does not end in .cl"
+                ));
             }
-            return crate::data::read_whole(&self.file).map_err(|error| wrong!("cannot read {file}: {error}"));
+            return crate::data::read_whole(&self.file)
+                .map_err(|error| wrong!("cannot read {file}: {error}"));
         }
         let mut options = source::Options::default();
         options.include_folders.clone_from(&self.include);
@@ -90,9 +103,13 @@ impl Program {
 }
 
 fn constant(module: &Module, setting: &str) -> Result<(u32, Constant)> {
-    let (key, text) = setting.split_once('=').ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))?;
+    let (key, text) = setting
+        .split_once('=')
+        .ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))?;
     let all = module.spec_constants();
-    let Some(constant) = all.iter().find(|c| key.parse() == Ok(c.id) || c.name.as_deref() == Some(key)) else {
+    let Some(constant) =
+        all.iter().find(|c| key.parse() == Ok(c.id) || c.name.as_deref() == Some(key))
+    else {
         let ids: Vec<_> = all.iter().map(|constant| constant.id.to_string()).collect();
         let known = if ids.is_empty() { "none".to_owned() } else { ids.join(", ") };
         return Err(wrong!("there is no specialization constant `{key}`; the module has {known}"));

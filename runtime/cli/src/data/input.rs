@@ -47,7 +47,8 @@ impl Input {
         let length = source.seek(SeekFrom::End(0)).map_err(unreadable)?;
         source.rewind().map_err(unreadable)?;
         let contents = Contents::read(Format::of(path), &mut source, length, data);
-        let contents = contents.map_err(|failure| failure.within(format_args!("cannot use {}", path.display())))?;
+        let contents = contents
+            .map_err(|failure| failure.within(format_args!("cannot use {}", path.display())))?;
         if let Contents::Npy(header) = &contents {
             header.layout.fits(data, path.display())?;
         }
@@ -56,7 +57,9 @@ impl Input {
 
     pub fn layout(&self) -> &Layout {
         match &self.contents {
-            Contents::Npy(npy::Header { layout, .. }) | Contents::Png(layout) | Contents::Raw(layout) => layout,
+            Contents::Npy(npy::Header { layout, .. })
+            | Contents::Png(layout)
+            | Contents::Raw(layout) => layout,
         }
     }
 
@@ -64,10 +67,12 @@ impl Input {
     pub fn read_into(&mut self, bytes: &mut [u8]) -> Result<()> {
         let source = &mut self.source;
         let result = match &self.contents {
-            Contents::Npy(header) => {
-                source.seek(SeekFrom::Start(header.size)).and_then(|_| header.read_data(source, bytes))
+            Contents::Npy(header) => source
+                .seek(SeekFrom::Start(header.size))
+                .and_then(|_| header.read_data(source, bytes)),
+            Contents::Png(layout) => {
+                source.rewind().and_then(|()| picture::read(source, layout, bytes))
             }
-            Contents::Png(layout) => source.rewind().and_then(|()| picture::read(source, layout, bytes)),
             Contents::Raw(_) => source.rewind().and_then(|()| source.read_exact(bytes)),
         };
         result.map_err(|error| wrong!("cannot read {}: {error}", self.path.display()))
@@ -75,21 +80,32 @@ impl Input {
 }
 
 impl Contents {
-    fn read(format: Format, source: &mut impl Source, length: u64, data: &DataType) -> Result<Self> {
+    fn read(
+        format: Format,
+        source: &mut impl Source,
+        length: u64,
+        data: &DataType,
+    ) -> Result<Self> {
         match format {
             Format::Png => picture::layout(source, data).map(Self::Png),
             Format::Npy => {
                 let header = npy::Header::read(source)?;
                 let (layout, held) = (&header.layout, length.saturating_sub(header.size));
                 if held < layout.bytes() as u64 {
-                    return Err(wrong!("it is cut off: {layout} take {} bytes, and it has {held}", layout.bytes()));
+                    return Err(wrong!(
+                        "it is cut off: {layout} take {} bytes, and it has {held}",
+                        layout.bytes()
+                    ));
                 }
                 Ok(Self::Npy(header))
             }
             Format::Raw => {
                 let number = number_type(data).map_or(Number::BYTE, Number::unsigned);
                 if !length.is_multiple_of(number.ty.size()) {
-                    return Err(wrong!("its {length} raw bytes are not a whole number of {}", number.ty));
+                    return Err(wrong!(
+                        "its {length} raw bytes are not a whole number of {}",
+                        number.ty
+                    ));
                 }
                 let count = usize::try_from(length / number.ty.size()).unwrap_or(usize::MAX);
                 Layout::new(Element::number(number), vec![count]).map(Self::Raw)

@@ -36,7 +36,9 @@ impl Element {
 /// The type of all the numbers in `data`, if they have one.
 pub(super) fn number_type(data: &DataType) -> Option<Type> {
     match data {
-        DataType::Scalar(ty) | DataType::Vector(ty, _) => Some(*ty).filter(|ty| ty.is_int() || ty.is_float()),
+        DataType::Scalar(ty) | DataType::Vector(ty, _) => {
+            Some(*ty).filter(|ty| ty.is_int() || ty.is_float())
+        }
         DataType::Array(element, _) => number_type(element),
         _ => None,
     }
@@ -62,16 +64,30 @@ impl Layout {
             // C lets a pointer to bytes stand for any other, and some compilers keep no other type.
             (_, Some(Type::I8)) => Ok(()),
             (Some(number), Some(wanted)) if number.ty != wanted => {
-                let either = if wanted.is_int() { format!(" or u{}", wanted.bits()) } else { String::new() };
-                Err(wrong!("{subject} holds {element}, but the kernel takes {wanted}; make it {wanted}{either}"))
+                let either =
+                    if wanted.is_int() { format!(" or u{}", wanted.bits()) } else { String::new() };
+                Err(wrong!(
+                    "{subject} holds {element}, but the kernel takes {wanted}; make it {wanted}{either}"
+                ))
             }
-            (Some(_), _) if matches!(data, DataType::Vector(_, 3)) && self.shape.len() > 1 && self.shape.ends_with(&[3]) => {
-                Err(wrong!("{subject} has rows of 3, but a vector of 3 takes the room of 4; pad the rows to 4"))
+            (Some(_), _)
+                if matches!(data, DataType::Vector(_, 3))
+                    && self.shape.len() > 1
+                    && self.shape.ends_with(&[3]) =>
+            {
+                Err(wrong!(
+                    "{subject} has rows of 3, but a vector of 3 takes the room of 4; pad the rows to 4"
+                ))
             }
-            (None, _) if matches!(data, DataType::Struct { .. }) && data.size() != element.size as u64 => Err(wrong!(
-                "{subject} holds {element}, but the kernel's struct has {}; in NumPy, make the dtype with align=True",
-                data.size()
-            )),
+            (None, _)
+                if matches!(data, DataType::Struct { .. })
+                    && data.size() != element.size as u64 =>
+            {
+                Err(wrong!(
+                    "{subject} holds {element}, but the kernel's struct has {}; in NumPy, make the dtype with align=True",
+                    data.size()
+                ))
+            }
             _ => Ok(()),
         }
     }

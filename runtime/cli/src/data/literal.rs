@@ -86,20 +86,28 @@ impl Literal {
     /// The value that a dictionary has for `key`.
     pub fn get(&self, key: &str) -> Option<&Self> {
         let Self::Dict(items) = self else { return None };
-        items.as_chunks().0.iter().find(|[name, _]| name.as_text() == Some(key)).map(|[_, value]| value)
+        items
+            .as_chunks()
+            .0
+            .iter()
+            .find(|[name, _]| name.as_text() == Some(key))
+            .map(|[_, value]| value)
     }
 }
 
 impl fmt::Display for Literal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |items: &[Self], between| items.iter().map(Self::to_string).collect::<Vec<_>>().join(between);
+        let list = |items: &[Self], between| {
+            items.iter().map(Self::to_string).collect::<Vec<_>>().join(between)
+        };
         match self {
             Self::Text(text) | Self::Word(text) => f.write_str(text),
             Self::Tuple(items) if items.len() == 1 => write!(f, "({},)", items[0]),
             Self::Tuple(items) => write!(f, "({})", list(items, ", ")),
             Self::List(items) => write!(f, "[{}]", list(items, ", ")),
             Self::Dict(items) => {
-                let entries: String = items.chunks(2).map(|entry| list(entry, ": ") + ", ").collect();
+                let entries: String =
+                    items.chunks(2).map(|entry| list(entry, ": ") + ", ").collect();
                 write!(f, "{{{entries}}}")
             }
         }

@@ -55,7 +55,11 @@ impl Header {
         let mut next = |count: u64| {
             let mut bytes = Vec::new();
             file.take(count).read_to_end(&mut bytes).map_err(|error| wrong!("{error}"))?;
-            if (bytes.len() as u64) < count { Err(wrong!("it is cut off in its header")) } else { Ok(bytes) }
+            if (bytes.len() as u64) < count {
+                Err(wrong!("it is cut off in its header"))
+            } else {
+                Ok(bytes)
+            }
         };
         if !next(6).is_ok_and(|start| start == MAGIC) {
             return Err(wrong!("it is not a .npy file; raw bytes need a name with another ending"));
@@ -64,9 +68,16 @@ impl Header {
         let width = match version[..] {
             [1, 0] => 2,
             [2 | 3, 0] => 4,
-            _ => return Err(wrong!("it has version {}.{} of the format, and only 1.0 to 3.0 are known", version[0], version[1])),
+            _ => {
+                return Err(wrong!(
+                    "it has version {}.{} of the format, and only 1.0 to 3.0 are known",
+                    version[0],
+                    version[1]
+                ));
+            }
         };
-        let length = next(width)?.iter().rev().fold(0, |length, &byte| length << 8 | u64::from(byte));
+        let length =
+            next(width)?.iter().rev().fold(0, |length, &byte| length << 8 | u64::from(byte));
         let text = match next(length)? {
             utf8 if version[0] == 3 => String::from_utf8(utf8).map_err(|_| damaged())?,
             latin1 => latin1.into_iter().map(char::from).collect(),
@@ -79,7 +90,12 @@ impl Header {
             Some("False") => false,
             _ => return Err(damaged()),
         };
-        Ok(Self { layout: Layout::new(element, shape)?, size: 8 + width + length, column_major, swap })
+        Ok(Self {
+            layout: Layout::new(element, shape)?,
+            size: 8 + width + length,
+            column_major,
+            swap,
+        })
     }
 
     /// Reads the data that follows the header.
@@ -100,7 +116,8 @@ impl Header {
             *stride /= length;
             Some(*stride)
         });
-        let mut axes: Vec<_> = strides.zip(shape).map(|(stride, &length)| (0, length, stride)).collect();
+        let mut axes: Vec<_> =
+            strides.zip(shape).map(|(stride, &length)| (0, length, stride)).collect();
         let (mut file, mut offset) = (io::BufReader::with_capacity(1 << 20, file), 0);
         for _ in 0..bytes.len() / size {
             file.read_exact(&mut bytes[offset..][..*size])?;
@@ -124,7 +141,8 @@ fn element(descr: &Literal) -> Result<(Element, Swap)> {
     for field in fields {
         let Literal::Tuple(parts) = field else { return Err(damaged()) };
         let (field, swap) = element(parts.get(1).ok_or_else(damaged)?)?;
-        let repeats = parts.get(2).map_or(Some(Vec::new()), Literal::as_sizes).ok_or_else(damaged)?;
+        let repeats =
+            parts.get(2).map_or(Some(Vec::new()), Literal::as_sizes).ok_or_else(damaged)?;
         let total = Layout::new(field.clone(), repeats)?.bytes();
         size = size.checked_add(total).ok_or_else(damaged)?;
         swaps.push((total, field.size, swap));
@@ -142,17 +160,25 @@ fn plain(spelling: &str) -> Result<(Element, Swap)> {
     let foreign = spelling.starts_with(if NATIVE == '<' { '>' } else { '<' });
     let code = spelling.trim_start_matches(['<', '>', '|', '=']);
     let unusable = || {
-        wrong!("it holds NumPy's type {spelling:?}, which no kernel can take; convert it to numbers with astype")
+        wrong!(
+            "it holds NumPy's type {spelling:?}, which no kernel can take; convert it to numbers with astype"
+        )
     };
     let (letter, count) = code.split_at_checked(1).ok_or_else(damaged)?;
     // A time has its unit in brackets.
-    let size: usize = count.split('[').next().and_then(|size| size.parse().ok()).ok_or_else(unusable)?;
+    let size: usize =
+        count.split('[').next().and_then(|size| size.parse().ok()).ok_or_else(unusable)?;
     let (letter, width) = match letter {
         "i" | "m" | "M" => ('i', size),
         "u" | "b" => ('u', size),
         "f" => ('f', size),
         "c" if size.is_multiple_of(2) => ('f', size / 2),
-        "V" | "S" => return Ok((Element { size, number: None, descr: Literal::text(&format!("|{letter}{size}")) }, Swap::Nothing)),
+        "V" | "S" => {
+            return Ok((
+                Element { size, number: None, descr: Literal::text(&format!("|{letter}{size}")) },
+                Swap::Nothing,
+            ));
+        }
         _ => return Err(unusable()),
     };
     let number = Number::all().find(|number| number.letter() == letter && number.size() == width);
@@ -163,8 +189,12 @@ fn plain(spelling: &str) -> Result<(Element, Swap)> {
 
 /// Writes the oldest version that can hold the header, as NumPy does.
 pub fn write(file: &mut impl Write, layout: &Layout, bytes: &[u8]) -> io::Result<()> {
-    let shape = Literal::Tuple(layout.shape.iter().map(|size| Literal::Word(size.to_string())).collect());
-    let header = format!("{{'descr': {}, 'fortran_order': False, 'shape': {shape}, }}", layout.element.descr);
+    let shape =
+        Literal::Tuple(layout.shape.iter().map(|size| Literal::Word(size.to_string())).collect());
+    let header = format!(
+        "{{'descr': {}, 'fortran_order': False, 'shape': {shape}, }}",
+        layout.element.descr
+    );
     let (version, width) = match header.len() {
         _ if !header.is_ascii() => (3, 4),
         ..65_000 => (1, 2),
@@ -172,6 +202,13 @@ pub fn write(file: &mut impl Write, layout: &Layout, bytes: &[u8]) -> io::Result
     };
     let length = (8 + width + header.len() + 1).next_multiple_of(64) - 8 - width;
     let padding = " ".repeat(length - header.len() - 1) + "\n";
-    let parts = [MAGIC, &[version, 0], &length.to_le_bytes()[..width], header.as_bytes(), padding.as_bytes(), bytes];
+    let parts = [
+        MAGIC,
+        &[version, 0],
+        &length.to_le_bytes()[..width],
+        header.as_bytes(),
+        padding.as_bytes(),
+        bytes,
+    ];
     parts.into_iter().try_for_each(|part| file.write_all(part))
 }

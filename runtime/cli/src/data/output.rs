@@ -30,7 +30,8 @@ impl Output {
         if Format::of(path) == Format::Png {
             picture::check(layout)?;
         }
-        let target = target(path).map_err(|error| wrong!("cannot write {}: {error}", path.display()))?;
+        let target =
+            target(path).map_err(|error| wrong!("cannot write {}: {error}", path.display()))?;
         Ok(Self { path: path.to_owned(), target })
     }
 
@@ -51,7 +52,10 @@ impl Output {
     pub fn draft(&self, layout: &Layout, bytes: &[u8]) -> Result<(Draft<'_>, Option<String>)> {
         let write = || {
             let Some(target) = &self.target else {
-                return Ok((None, self.encode(&File::options().append(true).open(&self.path)?, layout, bytes)?));
+                return Ok((
+                    None,
+                    self.encode(&File::options().append(true).open(&self.path)?, layout, bytes)?,
+                ));
             };
             let file = beside(target)?;
             if let Ok(older) = target.metadata() {
@@ -84,7 +88,9 @@ impl Output {
 impl Draft<'_> {
     pub fn commit(self) -> Result<()> {
         match (self.file, &self.output.target) {
-            (Some(file), Some(target)) => file.persist(target).map(drop).map_err(|e| self.output.failure(&e.error)),
+            (Some(file), Some(target)) => {
+                file.persist(target).map(drop).map_err(|e| self.output.failure(&e.error))
+            }
             _ => Ok(()),
         }
     }
@@ -100,12 +106,16 @@ fn target(path: &Path) -> io::Result<Option<PathBuf>> {
             path.canonicalize()?
         }
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-        Err(_) if let Ok(link) = path.read_link() => return target(&path.with_file_name("").join(link)),
+        Err(_) if let Ok(link) = path.read_link() => {
+            return target(&path.with_file_name("").join(link));
+        }
         Err(error) => {
             let path = std::path::absolute(path)?;
             let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
-            let (folder, name) = path.parent().zip(path.file_name()).filter(|_| !is_folder).ok_or(error)?;
-            let missing = |error| io::Error::other(format!("its folder {}: {error}", folder.display()));
+            let (folder, name) =
+                path.parent().zip(path.file_name()).filter(|_| !is_folder).ok_or(error)?;
+            let missing =
+                |error| io::Error::other(format!("its folder {}: {error}", folder.display()));
             folder.canonicalize().map_err(missing)?.join(name)
         }
     };

@@ -12,7 +12,8 @@ use crate::outcome::{Result, wrong};
 
 /// The longest side that the format allows.
 const MOST_PIXELS: usize = i32::MAX as usize;
-const COLOURS: [ColorType; 4] = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+const COLOURS: [ColorType; 4] =
+    [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
 
 /// A decoder whose samples have 8 or 16 bits, with no palette.
 fn open<F: Read + Seek>(file: F) -> io::Result<Reader<BufReader<F>>> {
@@ -55,10 +56,14 @@ pub fn read(file: impl Read + Seek, layout: &Layout, bytes: &mut [u8]) -> io::Re
         (_, channels) => &[0, 1, 2, 3][..channels],
     };
     let convert = |from: &[u8], to: &mut [u8]| {
-        for (from, to) in from.chunks(colour.samples() * width).zip(to.chunks_mut(sources.len() * size)) {
+        for (from, to) in
+            from.chunks(colour.samples() * width).zip(to.chunks_mut(sources.len() * size))
+        {
             for (source, to) in sources.iter().zip(to.chunks_mut(size)) {
                 let sample = from.get(source * width..(source + 1) * width);
-                let sample = sample.map_or(most.into(), |bytes| bytes.iter().fold(0, |sum, &b| sum << 8 | usize::from(b)));
+                let sample = sample.map_or(most.into(), |bytes| {
+                    bytes.iter().fold(0, |sum, &b| sum << 8 | usize::from(b))
+                });
                 number::store(bits_of[sample], to);
             }
         }
@@ -72,7 +77,8 @@ pub fn read(file: impl Read + Seek, layout: &Layout, bytes: &mut [u8]) -> io::Re
         convert(&frame, bytes);
     } else {
         for to in bytes.chunks_mut(layout.bytes() / layout.shape[0]) {
-            let row = reader.next_row().map_err(not_a_picture)?.ok_or(io::ErrorKind::UnexpectedEof)?;
+            let row =
+                reader.next_row().map_err(not_a_picture)?.ok_or(io::ErrorKind::UnexpectedEof)?;
             convert(row.data(), to);
         }
     }
@@ -85,9 +91,14 @@ fn channels(layout: &Layout) -> usize {
 
 /// Checks that data of this layout can be written as a picture.
 pub fn check(layout: &Layout) -> Result<()> {
-    let is_number = layout.element.number.is_some_and(|number| number.size() == layout.element.size);
+    let is_number =
+        layout.element.number.is_some_and(|number| number.size() == layout.element.size);
     match layout.shape[..] {
-        [1..=MOST_PIXELS, 1..=MOST_PIXELS] | [1..=MOST_PIXELS, 1..=MOST_PIXELS, 1..=4] if is_number => Ok(()),
+        [1..=MOST_PIXELS, 1..=MOST_PIXELS] | [1..=MOST_PIXELS, 1..=MOST_PIXELS, 1..=4]
+            if is_number =>
+        {
+            Ok(())
+        }
         _ => Err(wrong!(
             "a picture is numbers in the shape HEIGHTxWIDTH, or HEIGHTxWIDTHxCHANNELS with 1 to 4 channels, \
              but this is {layout}; change the shape, or save it as .npy"
@@ -104,9 +115,14 @@ pub fn write(file: impl Write, layout: &Layout, bytes: &[u8]) -> io::Result<Opti
         let outside = values().filter(|value| !(0.0..=1.0).contains(value)).count();
         (0.0, 1.0, (outside > 0).then(|| format!("{outside} values outside 0 to 1 were clamped")))
     } else {
-        let (least, most) = values().fold((0f64, 255f64), |(least, most), v| (least.min(v), most.max(v)));
+        let (least, most) =
+            values().fold((0f64, 255f64), |(least, most), v| (least.min(v), most.max(v)));
         let scaled = !deep && (least, most) != (0.0, 255.0);
-        (least, most, scaled.then(|| format!("the values {least} to {most} were scaled to 0 to 255")))
+        (
+            least,
+            most,
+            scaled.then(|| format!("the values {least} to {most} were scaled to 0 to 255")),
+        )
     };
 
     let mut encoder = png::Encoder::new(file, layout.shape[1] as u32, layout.shape[0] as u32);
@@ -121,7 +137,9 @@ pub fn write(file: impl Write, layout: &Layout, bytes: &[u8]) -> io::Result<Opti
         if deep {
             samples.extend(values.flat_map(|value| (value as u16).to_be_bytes()));
         } else {
-            samples.extend(values.map(|value| ((value - black) / (white - black) * 255.0 + 0.5) as u8));
+            samples.extend(
+                values.map(|value| ((value - black) / (white - black) * 255.0 + 0.5) as u8),
+            );
         }
         stream.write_all(&samples)?;
     }

@@ -30,15 +30,17 @@ impl<'a> Form<'a> {
                 Ok(bytes @ 1..) => Ok(Self::Local(bytes)),
                 _ => Err(wrong!("local= takes a number of bytes above 0, as in local=1024")),
             },
-            (other, _) => {
-                Err(wrong!("`{}=` is none of in=, out=, inout= and local=", String::from_utf8_lossy(other)))
-            }
+            (other, _) => Err(wrong!(
+                "`{}=` is none of in=, out=, inout= and local=",
+                String::from_utf8_lossy(other)
+            )),
         }
     }
 
     /// Splits from the right, since a file's name may hold a colon.
     fn output(text: &'a [u8]) -> Result<Self> {
-        let [shape, ty, file] = text.rsplitn(3, |&byte| byte == b':').collect::<Vec<_>>()[..] else {
+        let [shape, ty, file] = text.rsplitn(3, |&byte| byte == b':').collect::<Vec<_>>()[..]
+        else {
             return Err(wrong!("out= takes FILE:TYPE:SHAPE, as in out=c.npy:f32:1024x1024"));
         };
         let (shape, ty) = (String::from_utf8_lossy(shape), String::from_utf8_lossy(ty));
@@ -48,7 +50,9 @@ impl<'a> Form<'a> {
         })?;
         let sizes = shape.split('x').map(|size| size.parse().ok().filter(|&size| size > 0));
         let sizes = sizes.collect::<Option<_>>();
-        let sizes = sizes.ok_or_else(|| wrong!("`{shape}` is not a shape; give sizes above 0, as in 1000 or 480x640"))?;
+        let sizes = sizes.ok_or_else(|| {
+            wrong!("`{shape}` is not a shape; give sizes above 0, as in 1000 or 480x640")
+        })?;
         Ok(Self::Out(path(file)?, Layout::new(Element::number(number), sizes)?))
     }
 
@@ -57,7 +61,8 @@ impl<'a> Form<'a> {
         let mut colons = (0..text.len()).filter(|&at| text[at] == b':');
         let after_file = colons.clone().find(|&at| path(&text[..at]).is_ok_and(Path::is_file));
         let at = after_file.or(colons.next());
-        let at = at.ok_or_else(|| wrong!("inout= takes FILE:RESULT, as in inout=y.npy:result.npy"))?;
+        let at =
+            at.ok_or_else(|| wrong!("inout= takes FILE:RESULT, as in inout=y.npy:result.npy"))?;
         Ok(Self::InOut(path(&text[..at])?, path(&text[at + 1..])?))
     }
 }

@@ -39,12 +39,19 @@ impl Bindings {
         if words.len() != parameters.len() {
             let list: Vec<_> = parameters.iter().map(declaration).collect();
             let plural = if list.len() == 1 { "" } else { "s" };
-            return Err(wrong!("{name}({}) takes {} argument{plural}, not {}", list.join(", "), list.len(), words.len()));
+            return Err(wrong!(
+                "{name}({}) takes {} argument{plural}, not {}",
+                list.join(", "),
+                list.len(),
+                words.len()
+            ));
         }
         let mut bindings = Self { arguments: Vec::new(), buffers: Vec::new() };
         for (at, (parameter, word)) in parameters.iter().zip(words).enumerate() {
             let place = || format!("argument {at} of {name:?} ({})", declaration(parameter));
-            let argument = bindings.bind(device, parameter, word).map_err(|failure| failure.within(place()))?;
+            let argument = bindings
+                .bind(device, parameter, word)
+                .map_err(|failure| failure.within(place()))?;
             bindings.arguments.push(argument);
         }
         Ok(bindings)
@@ -56,26 +63,41 @@ impl Bindings {
         let given = word.to_string_lossy();
         let given = given.trim();
         let (input, layout, result) = match (parameter.kind, Form::parse(word)?) {
-            (Value, Form::Numbers(text)) => return Ok(Argument::bytes(&value::encode(data, text)?)),
-            (Value, Form::In(path)) => return Ok(Argument::bytes(&Input::open(path, data)?.value(data)?)),
+            (Value, Form::Numbers(text)) => {
+                return Ok(Argument::bytes(&value::encode(data, text)?));
+            }
+            (Value, Form::In(path)) => {
+                return Ok(Argument::bytes(&Input::open(path, data)?.value(data)?));
+            }
             (Local, Form::Local(bytes)) => return Ok(Argument::local::<u8>(bytes)),
             (Pointer(_), Form::Null) => return Ok(Argument::null()),
             (Pointer(_), Form::Out(path, layout)) => (None, layout, Some(path)),
             (Pointer(_), form @ (Form::In(path) | Form::InOut(path, _))) => {
                 let input = Input::open(path, data)?;
                 let layout = input.layout().clone();
-                (Some(input), layout, if let Form::InOut(_, result) = form { Some(result) } else { None })
+                (
+                    Some(input),
+                    layout,
+                    if let Form::InOut(_, result) = form { Some(result) } else { None },
+                )
             }
             (Pointer(_), _) => {
-                return Err(wrong!("it is a buffer, so give in=FILE, out=FILE:TYPE:SHAPE or inout=FILE:RESULT, not `{given}`"));
+                return Err(wrong!(
+                    "it is a buffer, so give in=FILE, out=FILE:TYPE:SHAPE or inout=FILE:RESULT, not `{given}`"
+                ));
             }
-            (Local, _) => return Err(wrong!("it is local memory, so give local=BYTES, not `{given}`")),
+            (Local, _) => {
+                return Err(wrong!("it is local memory, so give local=BYTES, not `{given}`"));
+            }
             _ => return Err(wrong!("it is passed by value, so give a number, not `{given}`")),
         };
         let output = result.map(|path| Output::new(path, &layout)).transpose()?;
         if let Some(output) = &output {
             if self.outputs().any(|(earlier, _)| earlier.collides_with(output)) {
-                return Err(wrong!("an earlier result goes to {} too; give each its own file", output.path().display()));
+                return Err(wrong!(
+                    "an earlier result goes to {} too; give each its own file",
+                    output.path().display()
+                ));
             }
             // Bytes that NumPy will not read need no type: a picture may be packed into integers.
             if input.is_none() && !output.takes_as_bytes(&layout) {
@@ -98,12 +120,18 @@ impl Bindings {
 
     /// Reads the input files.
     pub fn load(&mut self) -> Result<()> {
-        self.buffers.iter_mut().filter(|bound| bound.input.is_some()).try_for_each(FileBuffer::reset)
+        self.buffers
+            .iter_mut()
+            .filter(|bound| bound.input.is_some())
+            .try_for_each(FileBuffer::reset)
     }
 
     /// Undoes what a launch has done to the results.
     pub fn reset(&mut self) -> Result<()> {
-        self.buffers.iter_mut().filter(|bound| bound.output.is_some()).try_for_each(FileBuffer::reset)
+        self.buffers
+            .iter_mut()
+            .filter(|bound| bound.output.is_some())
+            .try_for_each(FileBuffer::reset)
     }
 
     /// Writes every result in full before any takes the place of an older file.
@@ -111,7 +139,10 @@ impl Bindings {
         let mut drafts = Vec::new();
         for (output, FileBuffer { buffer, layout, .. }) in self.outputs() {
             let (draft, note) = buffer.map(|bytes| output.draft(layout, bytes))??;
-            drafts.push((draft, Saved { path: output.path().to_owned(), layout: layout.clone(), note }));
+            drafts.push((
+                draft,
+                Saved { path: output.path().to_owned(), layout: layout.clone(), note },
+            ));
         }
         drafts.into_iter().map(|(draft, saved)| draft.commit().map(|()| saved)).collect()
     }

@@ -100,7 +100,10 @@ fn choose(module: &Module, name: Option<&str>) -> Result<Kernel> {
         (None, [only]) => Ok(module.kernel(&only.name)?),
         (None, all) => {
             let names: Vec<_> = all.iter().map(|signature| signature.name.as_str()).collect();
-            Err(wrong!("the module has several kernels; choose one of {} with --kernel", names.join(", ")))
+            Err(wrong!(
+                "the module has several kernels; choose one of {} with --kernel",
+                names.join(", ")
+            ))
         }
     }
 }

@@ -59,8 +59,10 @@ impl Progress {
 
     fn line(&self, elapsed: Duration) -> String {
         let current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        let ((done, groups), before) = current.as_ref().map_or(((0, 0), 0), |(p, before)| (p.progress(), *before));
-        let share = (f64::from(before) + done as f64 / groups.max(1) as f64) / f64::from(self.launches);
+        let ((done, groups), before) =
+            current.as_ref().map_or(((0, 0), 0), |(p, before)| (p.progress(), *before));
+        let share =
+            (f64::from(before) + done as f64 / groups.max(1) as f64) / f64::from(self.launches);
         let mut line = format!("{:.0}%: {done} of {groups} work-groups", (share * 100.0).floor());
         if self.launches > 1 {
             line += &format!(" in launch {} of {}", before + 1, self.launches);

@@ -47,12 +47,22 @@ impl Report<'_> {
             }));
         }
         let mode = if checked { "checked" } else { "unchecked" };
-        remark(format_args!("{kernel} on {device}: {} work-items in groups of {}, {mode}\n", shape(global), shape(local)));
+        remark(format_args!(
+            "{kernel} on {device}: {} work-items in groups of {}, {mode}\n",
+            shape(global),
+            shape(local)
+        ));
         let spread = match sorted[..] {
-            [least, .., most] => format!(" (median of {}, from {} to {})", sorted.len(), time(least), time(most)),
+            [least, .., most] => {
+                format!(" (median of {}, from {} to {})", sorted.len(), time(least), time(most))
+            }
             _ => String::new(),
         };
-        remark(format_args!("compiled in {}, ran in {}{spread}\n", time(self.compiling), time(median)));
+        remark(format_args!(
+            "compiled in {}, ran in {}{spread}\n",
+            time(self.compiling),
+            time(median)
+        ));
         for Saved { path, layout, note } in &self.saved {
             let note = note.as_ref().map_or(String::new(), |note| format!("; {note}"));
             remark(format_args!("wrote {} ({layout}{note})\n", path.display()));
@@ -79,7 +89,9 @@ impl DivertedOutput {
             make_standard_output(io::stderr())?;
             Ok(Self(original))
         };
-        divert().map_err(|error: io::Error| Failure::Work(format!("cannot keep printf out of the JSON: {error}")))
+        divert().map_err(|error: io::Error| {
+            Failure::Work(format!("cannot keep printf out of the JSON: {error}"))
+        })
     }
 }
 

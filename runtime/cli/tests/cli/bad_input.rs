@@ -6,7 +6,13 @@ use crate::sandbox::{Ending, Sandbox};
 fn a_bad_module_is_named() {
     let sandbox = Sandbox::new();
     let whole = sandbox.read("k.spv");
-    for bytes in [&[][..], &whole[..10], &whole[..whole.len() / 2 / 4 * 4], &whole[..whole.len() - 4], b"kernel void k() {}  "] {
+    for bytes in [
+        &[][..],
+        &whole[..10],
+        &whole[..whole.len() / 2 / 4 * 4],
+        &whole[..whole.len() - 4],
+        b"kernel void k() {}  ",
+    ] {
         sandbox.write("bad.spv", bytes);
         sandbox.fails("run bad.spv --global 1", 2, &["bad.spv"]);
         sandbox.fails("inspect bad.spv", 2, &["bad.spv"]);
@@ -101,8 +107,15 @@ fn bad_sizes_are_refused() {
 #[test]
 fn too_much_local_or_private_memory_is_refused() {
     let sandbox = Sandbox::new();
-    sandbox.fails("run k.spv --kernel stage --global 1 out=o:i32:1 local=1000000000", 2, &["local memory", "allows"]);
-    sandbox.write("k.cl", "kernel void k(global int *out) { int big[1 << 28]; big[*out] = 1; *out = big[1]; }");
+    sandbox.fails(
+        "run k.spv --kernel stage --global 1 out=o:i32:1 local=1000000000",
+        2,
+        &["local memory", "allows"],
+    );
+    sandbox.write(
+        "k.cl",
+        "kernel void k(global int *out) { int big[1 << 28]; big[*out] = 1; *out = big[1]; }",
+    );
     sandbox.fails("run k.cl --global 1 out=o:i32:1", 2, &["private", "allows"]);
 }
 
@@ -111,8 +124,10 @@ fn a_missing_clang_is_named_with_the_cure() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", "kernel void k() {}");
     let command = || sandbox.command("run k.cl --global 1");
-    Ending::of(command().env("PATH", sandbox.path("")).env_remove("RADDLE_CLANG")).expect(1, &["apt install clang-22"]);
-    Ending::of(command().env("RADDLE_CLANG", sandbox.path("absent"))).expect(1, &["RADDLE_CLANG names", "absent"]);
+    Ending::of(command().env("PATH", sandbox.path("")).env_remove("RADDLE_CLANG"))
+        .expect(1, &["apt install clang-22"]);
+    Ending::of(command().env("RADDLE_CLANG", sandbox.path("absent")))
+        .expect(1, &["RADDLE_CLANG names", "absent"]);
 }
 
 #[test]
@@ -120,7 +135,11 @@ fn a_missing_llvm_is_named_and_the_rest_still_works() {
     let sandbox = Sandbox::new();
     let without = |line: &str| {
         let mut command = sandbox.command(line);
-        Ending::of(command.env("RADDLE_LLVM", sandbox.path("absent")).env("RADDLE_CACHE_DIR", sandbox.path("cache")))
+        Ending::of(
+            command
+                .env("RADDLE_LLVM", sandbox.path("absent"))
+                .env("RADDLE_CACHE_DIR", sandbox.path("cache")),
+        )
     };
     let run = "run k.spv --kernel count --global 1 out=o:i32:1";
     without(run).expect(1, &["RADDLE_LLVM", "reference"]);

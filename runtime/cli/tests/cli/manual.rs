@@ -13,10 +13,12 @@ fn page(name: &str) -> String {
 #[test]
 fn the_readmes_first_command_draws_a_picture_without_clang() {
     let readme = page("README.md");
-    let line = readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    let line =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
     let sandbox = Sandbox::new();
     std::os::unix::fs::symlink(repository().join("kernels"), sandbox.path("kernels")).unwrap();
-    Ending::of(sandbox.command(line).env("RADDLE_CLANG", sandbox.path("absent"))).expect(0, &["wrote julia.png"]);
+    Ending::of(sandbox.command(line).env("RADDLE_CLANG", sandbox.path("absent")))
+        .expect(0, &["wrote julia.png"]);
     let (_, samples) = crate::pictures::decode(&sandbox.read("julia.png"));
     let colours: std::collections::HashSet<_> = samples.chunks(4).collect();
     assert!(colours.len() > 500, "{} colours", colours.len());
@@ -24,7 +26,9 @@ fn the_readmes_first_command_draws_a_picture_without_clang() {
 
 #[test]
 fn the_table_of_variables_is_that_of_the_code() {
-    let rows = raddle::env::VARIABLES.iter().map(|v| format!("| `{}` | {} | {} |", v.name, v.default, v.meaning));
+    let rows = raddle::env::VARIABLES
+        .iter()
+        .map(|v| format!("| `{}` | {} | {} |", v.name, v.default, v.meaning));
     let page = page("docs/configuration.md");
     let documented = page.lines().filter(|line| line.starts_with("| `RADDLE_"));
     assert_eq!(Vec::from_iter(documented), Vec::from_iter(rows));
@@ -57,7 +61,8 @@ fn each_checked_in_module_is_that_of_its_source() {
     while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().unwrap().map(Result::unwrap) {
             let path = entry.path();
-            let is_ours = !entry.file_name().as_encoded_bytes().starts_with(b".") && !path.join("CACHEDIR.TAG").exists();
+            let is_ours = !entry.file_name().as_encoded_bytes().starts_with(b".")
+                && !path.join("CACHEDIR.TAG").exists();
             if entry.file_type().unwrap().is_dir() && is_ours && !path.ends_with("maths/spirv") {
                 folders.push(path);
             } else if path.extension().is_some_and(|ending| ending == "spv") {
@@ -75,5 +80,8 @@ fn hold_to_source(module: &Path) {
     if std::env::var_os("RADDLE_BLESS").is_some() {
         std::fs::write(module, &fresh).unwrap();
     }
-    assert!(std::fs::read(module).unwrap() == fresh, "{module:?} is out of date; run this test with RADDLE_BLESS=1");
+    assert!(
+        std::fs::read(module).unwrap() == fresh,
+        "{module:?} is out of date; run this test with RADDLE_BLESS=1"
+    );
 }

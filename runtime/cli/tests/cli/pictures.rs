@@ -28,16 +28,38 @@ fn a_picture_takes_the_type_that_the_kernel_asks_for() {
     let cases = [
         ("keep_bytes", picture(2, Grayscale, Eight, &[1, 2]), npy("|u1", "(1, 2)", &[1u8, 2])),
         ("keep_bytes", picture(2, Grayscale, One, &[0x40]), npy("|u1", "(1, 2)", &[0u8, 255])),
-        ("keep_bytes", picture(2, Indexed, Eight, &[1, 0]), npy("|u1", "(1, 2, 3)", &[40u8, 50, 60, 10, 20, 30])),
-        ("keep_pixels", picture(1, Rgb, Eight, &[1, 2, 3]), npy("|u1", "(1, 1, 4)", &[1u8, 2, 3, 255])),
-        ("keep_pixels", picture(1, GrayscaleAlpha, Eight, &[1, 2]), npy("|u1", "(1, 1, 4)", &[1u8, 1, 1, 2])),
-        ("keep_floats", picture(2, Grayscale, Eight, &[51, 255]), npy("<f4", "(1, 2)", &[0.2f32, 1.0])),
-        ("keep_triples", picture(1, Grayscale, Sixteen, &[51, 51]), npy("<f4", "(1, 1, 4)", &[0.2f32, 0.2, 0.2, 1.0])),
+        (
+            "keep_bytes",
+            picture(2, Indexed, Eight, &[1, 0]),
+            npy("|u1", "(1, 2, 3)", &[40u8, 50, 60, 10, 20, 30]),
+        ),
+        (
+            "keep_pixels",
+            picture(1, Rgb, Eight, &[1, 2, 3]),
+            npy("|u1", "(1, 1, 4)", &[1u8, 2, 3, 255]),
+        ),
+        (
+            "keep_pixels",
+            picture(1, GrayscaleAlpha, Eight, &[1, 2]),
+            npy("|u1", "(1, 1, 4)", &[1u8, 1, 1, 2]),
+        ),
+        (
+            "keep_floats",
+            picture(2, Grayscale, Eight, &[51, 255]),
+            npy("<f4", "(1, 2)", &[0.2f32, 1.0]),
+        ),
+        (
+            "keep_triples",
+            picture(1, Grayscale, Sixteen, &[51, 51]),
+            npy("<f4", "(1, 1, 4)", &[0.2f32, 0.2, 0.2, 1.0]),
+        ),
         ("count", picture(1, Grayscale, Sixteen, &[1, 2]), npy("<u4", "(1, 1)", &[258u32])),
     ];
     for (at, (kernel, file, expected)) in cases.into_iter().enumerate() {
         sandbox.write("in.png", file);
-        sandbox.succeeds(&format!("run k.spv --kernel {kernel} --global 1 --device reference inout=in.png:out.npy"));
+        sandbox.succeeds(&format!(
+            "run k.spv --kernel {kernel} --global 1 --device reference inout=in.png:out.npy"
+        ));
         assert_eq!(sandbox.read("out.npy"), expected, "case {at}");
     }
 }
@@ -50,11 +72,19 @@ fn numbers_become_samples_and_any_loss_is_told() {
         (npy("<u2", "(2, 1)", &[258u16, 65535]), &[1, 2, 255, 255], "(2x1 u16)"),
         (npy("<i4", "(1, 2)", &[3, 200]), &[3, 200], "(1x2 i32)"),
         (npy("<i4", "(1, 3)", &[0, 200, 1000]), &[0, 51, 255], "the values 0 to 1000 were scaled"),
-        (npy("<f4", "(2, 2)", &[0.2f32, -1.0, 7.0, f32::NAN]), &[51, 0, 255, 0], "3 values outside 0 to 1 were clamped"),
+        (
+            npy("<f4", "(2, 2)", &[0.2f32, -1.0, 7.0, f32::NAN]),
+            &[51, 0, 255, 0],
+            "3 values outside 0 to 1 were clamped",
+        ),
     ];
     for (file, samples, words) in cases {
         sandbox.write("in.npy", file);
-        sandbox.succeeds("run k.spv --kernel keep_any --global 1 --device reference inout=in.npy:out.PNG").expect(0, &[words]);
+        sandbox
+            .succeeds(
+                "run k.spv --kernel keep_any --global 1 --device reference inout=in.npy:out.PNG",
+            )
+            .expect(0, &[words]);
         assert_eq!(decode(&sandbox.read("out.PNG")).1, samples, "{words}");
     }
 }
@@ -73,9 +103,17 @@ fn a_bad_picture_or_shape_is_refused() {
     let whole = picture(200, ColorType::Grayscale, BitDepth::Eight, &Vec::from_iter(0..200));
     for length in [0, 20, whole.len() - 20, whole.len() - 5] {
         sandbox.write("cut.png", &whole[..length]);
-        sandbox.fails("run k.spv --kernel keep_bytes --global 1 in=cut.png", 2, &["cut.png", "not a whole PNG"]);
+        sandbox.fails(
+            "run k.spv --kernel keep_bytes --global 1 in=cut.png",
+            2,
+            &["cut.png", "not a whole PNG"],
+        );
     }
     for shape in ["16", "2x2x5", "1x1x1x1"] {
-        sandbox.fails(&format!("run k.spv --kernel keep_bytes --global 1 out=o.png:u8:{shape}"), 2, &["HEIGHTxWIDTH"]);
+        sandbox.fails(
+            &format!("run k.spv --kernel keep_bytes --global 1 out=o.png:u8:{shape}"),
+            2,
+            &["HEIGHTxWIDTH"],
+        );
     }
 }

@@ -20,7 +20,11 @@ fn a_bad_access_is_named_and_the_older_result_stays() {
 fn if_one_result_cannot_be_written_none_is() {
     let sandbox = Sandbox::new();
     sandbox.write("a", "older");
-    sandbox.fails("run k.spv --kernel pair --global 1 out=a:i32:1 out=/dev/full:i32:1", 1, &["cannot write /dev/full"]);
+    sandbox.fails(
+        "run k.spv --kernel pair --global 1 out=a:i32:1 out=/dev/full:i32:1",
+        1,
+        &["cannot write /dev/full"],
+    );
     assert_eq!(sandbox.read("a"), b"older");
 }
 
@@ -28,8 +32,17 @@ fn if_one_result_cannot_be_written_none_is() {
 fn a_result_that_has_no_place_is_refused_before_the_launch() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("folder")).unwrap();
-    for (file, words) in [("missing/o", "its folder"), ("folder", "is a directory"), ("new/", "cannot write"), ("./b", "its own file")] {
-        sandbox.fails(&format!("run k.spv --kernel pair --global 1 out={file}:i32:1 out=b:i32:1"), 2, &[words]);
+    for (file, words) in [
+        ("missing/o", "its folder"),
+        ("folder", "is a directory"),
+        ("new/", "cannot write"),
+        ("./b", "its own file"),
+    ] {
+        sandbox.fails(
+            &format!("run k.spv --kernel pair --global 1 out={file}:i32:1 out=b:i32:1"),
+            2,
+            &[words],
+        );
     }
 }
 

@@ -9,10 +9,18 @@ use crate::sandbox::{Sandbox, npy};
 fn a_kernel_runs_on_each_device_checked_or_not() {
     let sandbox = Sandbox::new();
     sandbox.write("x.npy", npy("<f4", "(2, 2)", &[1f32, 2.0, 3.0, 4.0]));
-    for options in ["", "--device reference", "--device host:0 --unchecked", "--device all --local 3"] {
-        let line = format!("run k.spv --kernel saxpy --global 4 inout=x.npy:y.npy in=x.npy -0.5 {options}");
+    for options in
+        ["", "--device reference", "--device host:0 --unchecked", "--device all --local 3"]
+    {
+        let line = format!(
+            "run k.spv --kernel saxpy --global 4 inout=x.npy:y.npy in=x.npy -0.5 {options}"
+        );
         sandbox.succeeds(&line).expect(0, &["ran in", "wrote y.npy (2x2 f32)"]);
-        assert_eq!(sandbox.read("y.npy"), npy("<f4", "(2, 2)", &[0.5f32, 1.0, 1.5, 2.0]), "{options}");
+        assert_eq!(
+            sandbox.read("y.npy"),
+            npy("<f4", "(2, 2)", &[0.5f32, 1.0, 1.5, 2.0]),
+            "{options}"
+        );
         std::fs::remove_file(sandbox.path("y.npy")).unwrap();
     }
 }
@@ -28,7 +36,8 @@ fn numbers_take_the_types_of_the_parameters() {
         }";
     sandbox.write("k.cl", source);
     sandbox.succeeds("run k.cl --global 1 out=o:f64:11 -1 200 0xf000000000000000 -.25 -inf -1,2,3 4,5,6e-1,7,-8 null");
-    let expected = [255.0, -56.0, 15.0, -0.25, f64::NEG_INFINITY, -1.0, 3.0, 4.0, 0.6f32.into(), -8.0, 1.0];
+    let expected =
+        [255.0, -56.0, 15.0, -0.25, f64::NEG_INFINITY, -1.0, 3.0, 4.0, 0.6f32.into(), -8.0, 1.0];
     assert_eq!(sandbox.numbers::<f64>("o"), expected);
 }
 
@@ -60,7 +69,10 @@ fn source_takes_macros_and_include_folders() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("headers")).unwrap();
     sandbox.write("headers/base.h", "#define BASE 100");
-    sandbox.write("k.cl", "#include <base.h>\nkernel void k(global int *out) { *out = BASE + TENS + ON; }");
+    sandbox.write(
+        "k.cl",
+        "#include <base.h>\nkernel void k(global int *out) { *out = BASE + TENS + ON; }",
+    );
     sandbox.succeeds("run k.cl -I headers -D TENS=2*10 -DON --global 1 out=o:i32:1");
     assert_eq!(sandbox.numbers::<i32>("o"), [121]);
 }
@@ -74,7 +86,11 @@ fn a_specialization_constant_can_be_set() {
     assert_eq!(sandbox.json("inspect s.spv")["constants"][0]["default"], "9");
     sandbox.succeeds("run s.spv --global 1 --constant 4=-2 out=o:i32:1");
     assert_eq!(sandbox.numbers::<i32>("o"), [-2]);
-    sandbox.fails("run s.spv --global 1 --constant 5=1 out=o:i32:1", 2, &["no specialization constant `5`", "has 4"]);
+    sandbox.fails(
+        "run s.spv --global 1 --constant 5=1 out=o:i32:1",
+        2,
+        &["no specialization constant `5`", "has 4"],
+    );
 }
 
 #[test]
@@ -83,7 +99,9 @@ fn each_repeat_starts_from_the_same_data() {
     sandbox.write("start", bytemuck::bytes_of(&[10, 10, 10]));
     let report = sandbox.json("run k.spv --kernel count --global 3 --repeat 4 inout=start:a");
     assert_eq!(report["launch_seconds"].as_array().unwrap().len(), 4);
-    sandbox.succeeds("run k.spv --kernel count --global 3 --repeat 4 out=b:i32:3").expect(0, &["median of 4"]);
+    sandbox
+        .succeeds("run k.spv --kernel count --global 3 --repeat 4 out=b:i32:3")
+        .expect(0, &["median of 4"]);
     assert_eq!([sandbox.numbers::<i32>("a"), sandbox.numbers("b")], [[10, 11, 12], [0, 1, 2]]);
 }
 
@@ -97,7 +115,8 @@ fn printf_runs_once_for_each_work_item_that_is_on() {
         if (g > 99) printf("never\n");
     }"#;
     sandbox.write("k.cl", source);
-    let mut expected: Vec<_> = (1..26).step_by(3).map(|g| format!("{g:02} {g},-{g} 0.5,1.0,{g}.0")).collect();
+    let mut expected: Vec<_> =
+        (1..26).step_by(3).map(|g| format!("{g:02} {g},-{g} 0.5,1.0,{g}.0")).collect();
     expected.extend(["same"; 4].map(String::from));
     for options in ["--device reference", "", "--unchecked"] {
         let ending = sandbox.succeeds(&format!("run k.cl --global 26 --local 13 {options}"));
@@ -112,8 +131,10 @@ fn printf_runs_once_for_each_work_item_that_is_on() {
 #[test]
 fn data_may_pass_through_pipes() {
     let sandbox = Sandbox::new();
-    let mut command = sandbox.command("run k.spv --kernel copy --global 3 out=/dev/stdout:u8:3 in=/dev/stdin");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut command =
+        sandbox.command("run k.spv --kernel copy --global 3 out=/dev/stdout:u8:3 in=/dev/stdin");
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"abc").unwrap();
     assert_eq!(child.wait_with_output().unwrap().stdout, b"abc");
 }
@@ -122,7 +143,8 @@ fn data_may_pass_through_pipes() {
 fn long_work_shows_progress_and_leaves_nothing_if_it_is_stopped() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", "kernel void k(volatile global int *flag) { while (!*flag) {} }");
-    let mut command = sandbox.command("run k.cl --global 5 --local 1 --device reference out=o:i32:1");
+    let mut command =
+        sandbox.command("run k.cl --global 5 --local 1 --device reference out=o:i32:1");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(child.stderr.take().unwrap()).lines().next();
     child.kill().unwrap();

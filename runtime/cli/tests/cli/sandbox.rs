@@ -38,7 +38,15 @@ pub fn npy_file(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     let width = if version == 1 { 2 } else { 4 };
     let length = (8 + width + header.len() + 1).next_multiple_of(64) - 8 - width;
     let padding = " ".repeat(length - header.len() - 1) + "\n";
-    [b"\x93NUMPY", &[version, 0][..], &length.to_le_bytes()[..width], header.as_bytes(), padding.as_bytes(), data].concat()
+    [
+        b"\x93NUMPY",
+        &[version, 0][..],
+        &length.to_le_bytes()[..width],
+        header.as_bytes(),
+        padding.as_bytes(),
+        data,
+    ]
+    .concat()
 }
 
 /// An array in row-major order, as NumPy saves it.
@@ -52,7 +60,10 @@ impl Sandbox {
     pub fn new() -> Self {
         static SPIRV: std::sync::OnceLock<Vec<u8>> = std::sync::OnceLock::new();
         let sandbox = Self(tempfile::tempdir().unwrap());
-        sandbox.write("k.spv", SPIRV.get_or_init(|| raddle_producers::Producer::Source.compile(KERNELS).unwrap()));
+        sandbox.write(
+            "k.spv",
+            SPIRV.get_or_init(|| raddle_producers::Producer::Source.compile(KERNELS).unwrap()),
+        );
         sandbox
     }
 
@@ -75,7 +86,8 @@ impl Sandbox {
 
     pub fn files(&self) -> Vec<String> {
         let entries = self.0.path().read_dir().unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().display().to_string()).collect();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().display().to_string()).collect();
         names.sort();
         names
     }
@@ -84,7 +96,8 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_raddle"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
-        command.env("RADDLE_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernel-cache"));
+        command
+            .env("RADDLE_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernel-cache"));
         command
     }
 
@@ -111,13 +124,20 @@ impl Ending {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), out: text(&output.stdout), errors: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            out: text(&output.stdout),
+            errors: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn expect(self, status: i32, words: &[&str]) -> Self {
         let has_words = words.iter().all(|word| self.errors.contains(word));
-        assert!(self.status == Some(status) && has_words, "expected {status} and {words:?}, got {self:?}");
+        assert!(
+            self.status == Some(status) && has_words,
+            "expected {status} and {words:?}, got {self:?}"
+        );
         self
     }
 }

@@ -33,7 +33,8 @@ fn a_barrier_may_stand_in_nested_loops() {
 
 #[test]
 fn a_barrier_may_stand_in_a_called_function() {
-    let function = "__attribute__((noinline)) uint next(local uint *scratch, uint l, uint n, uint v) {
+    let function =
+        "__attribute__((noinline)) uint next(local uint *scratch, uint l, uint n, uint v) {
         scratch[l] = v; SYNC; v = scratch[(l + 1) % n]; SYNC; return v;
     }";
     let body = "uint a = next(scratch, l, n, x); out[g] = 3 * a + next(scratch, l, n, a) + x;";
@@ -67,7 +68,9 @@ fn a_loop_with_a_barrier_may_have_two_ways_in() {
 
 #[test]
 fn a_return_that_none_takes_may_come_before_a_barrier() {
-    each_item_with(PASS, "if (x == 0x10000 + zero) return; PASS(x) out[g] = x;", |item| passed(item, 1));
+    each_item_with(PASS, "if (x == 0x10000 + zero) return; PASS(x) out[g] = x;", |item| {
+        passed(item, 1)
+    });
 }
 
 #[test]
@@ -94,7 +97,9 @@ fn private_values_live_across_a_barrier() {
         global uint *place = odd ? out + g : out + g + zero;
         PASS(x)
         *place = small + (wide >> 31) + (uint)(vector.x + vector.y + vector.z) + odd + x;";
-    each_item_with(PASS, body, |item @ Item { x, l, .. }| x % 256 + x / 2 + (x + l + 1) + x % 2 + passed(item, 1));
+    each_item_with(PASS, body, |item @ Item { x, l, .. }| {
+        x % 256 + x / 2 + (x + l + 1) + x % 2 + passed(item, 1)
+    });
 }
 
 #[test]
@@ -102,12 +107,17 @@ fn a_private_array_lives_round_a_loop_with_a_barrier() {
     let body = "uint seen[5] = {0}, *mine = seen + l % 5;
         for (uint i = 0; i < 7; i++) { seen[x % 5] += x; PASS(x) }
         out[g] = *mine;";
-    each_item_with(PASS, body, |item| (0..7).map(|turn| passed(item, turn)).filter(|x| x % 5 == item.l % 5).sum());
+    each_item_with(PASS, body, |item| {
+        (0..7).map(|turn| passed(item, turn)).filter(|x| x % 5 == item.l % 5).sum()
+    });
 }
 
 #[test]
 fn a_value_that_only_some_set_lives_across_a_barrier() {
-    each_item("uint v = 7; if (l == 2) v = 9; SYNC; out[g] = v;", |item| if item.l == 2 { 9 } else { 7 });
+    each_item(
+        "uint v = 7; if (l == 2) v = 9; SYNC; out[g] = v;",
+        |item| if item.l == 2 { 9 } else { 7 },
+    );
 }
 
 #[test]

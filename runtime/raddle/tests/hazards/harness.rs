@@ -5,8 +5,13 @@ use raddle::{Buffer, Device, Launch, Mode, Module};
 use raddle_producers::Producer;
 
 /// Global and local sizes: groups that no vector width divides, and last groups that are short.
-const SHAPES: [([usize; 2], [usize; 2]); 5] =
-    [([3, 1], [1, 1]), ([39, 1], [13, 1]), ([14, 6], [7, 3]), ([164, 1], [64, 1]), ([37, 5], [16, 4])];
+const SHAPES: [([usize; 2], [usize; 2]); 5] = [
+    ([3, 1], [1, 1]),
+    ([39, 1], [13, 1]),
+    ([14, 6], [7, 3]),
+    ([164, 1], [64, 1]),
+    ([37, 5], [16, 4]),
+];
 
 /// The length of `in`, and the least length of `out`.
 pub const WORDS: usize = 1024;
@@ -45,9 +50,13 @@ pub struct Way {
 pub fn ways(source: &str) -> Vec<Way> {
     let on_each_device = |producer: Producer| {
         let spirv = producer.compile(source).unwrap_or_else(|error| panic!("{error}"));
-        [("reference", Mode::Checked), ("host", Mode::Checked), ("host", Mode::Unchecked)].map(|(device, mode)| {
-            Way { module: Module::new(&raddle::device(device).unwrap(), &spirv).unwrap(), mode, producer }
-        })
+        [("reference", Mode::Checked), ("host", Mode::Checked), ("host", Mode::Unchecked)].map(
+            |(device, mode)| Way {
+                module: Module::new(&raddle::device(device).unwrap(), &spirv).unwrap(),
+                mode,
+                producer,
+            },
+        )
     };
     [Producer::Source, Producer::Clang15(2)].into_iter().flat_map(on_each_device).collect()
 }
@@ -71,7 +80,9 @@ impl Way {
             // SAFETY: the kernels of these tests stay in bounds.
             Mode::Unchecked => unsafe { launch.run_unchecked() },
         };
-        pending.and_then(|pending| pending.wait()).unwrap_or_else(|error| panic!("{self}: {error}"));
+        pending
+            .and_then(|pending| pending.wait())
+            .unwrap_or_else(|error| panic!("{self}: {error}"));
     }
 }
 
@@ -109,7 +120,8 @@ pub fn each_item_with(functions: &str, body: &str, expected: impl Fn(Item) -> u3
         for ids in groups(global, local) {
             let group: Vec<_> = ids.iter().map(|&g| input(g)).collect();
             for (l, &g) in (0..).zip(&ids) {
-                wanted[g as usize] = expected(Item { g, l, n: ids.len() as u32, x: input(g), group: &group });
+                wanted[g as usize] =
+                    expected(Item { g, l, n: ids.len() as u32, x: input(g), group: &group });
             }
         }
         for way in &ways {
@@ -117,7 +129,10 @@ pub fn each_item_with(functions: &str, body: &str, expected: impl Fn(Item) -> u3
             way.run(way.launch(global).local(local).arg(&out).arg(&way.buffer(&inputs)).arg(0u32));
             let out = out.to_vec().unwrap();
             if let Some(g) = (0..WORDS).find(|&g| out[g] != wanted[g]) {
-                panic!("{way}, {global:?} in groups of {local:?}: out[{g}] is {}, not {}", out[g], wanted[g]);
+                panic!(
+                    "{way}, {global:?} in groups of {local:?}: out[{g}] is {}, not {}",
+                    out[g], wanted[g]
+                );
             }
         }
     }
@@ -129,5 +144,8 @@ fn groups([width, height]: [usize; 2], [across, down]: [usize; 2]) -> Vec<Vec<u3
         let row = |y| (left..width.min(left + across)).map(move |x| (y * width + x) as u32);
         (top..height.min(top + down)).flat_map(row).collect()
     };
-    (0..height).step_by(down).flat_map(|top| (0..width).step_by(across).map(move |left| group(left, top))).collect()
+    (0..height)
+        .step_by(down)
+        .flat_map(|top| (0..width).step_by(across).map(move |left| group(left, top)))
+        .collect()
 }

@@ -24,7 +24,8 @@ fn a_lane_that_is_off_does_no_atomic() {
         SYNC;
         out[g] ^= scratch[0];";
     each_item(body, |Item { x, group, .. }| {
-        group.iter().filter(|&x| x % 2 == 1).map(|x| x + 1).sum::<u32>() ^ if x % 2 == 1 { 0 } else { UNTOUCHED }
+        group.iter().filter(|&x| x % 2 == 1).map(|x| x + 1).sum::<u32>()
+            ^ if x % 2 == 1 { 0 } else { UNTOUCHED }
     });
 }
 
@@ -42,7 +43,9 @@ fn nothing_uniform_happens_when_no_lane_is_on() {
 
 #[test]
 fn a_uniform_store_takes_the_value_of_the_lane_that_is_on() {
-    each_item("if (l == n / 2) scratch[0] = x; SYNC; out[g] = scratch[0];", |item| item.group[item.n as usize / 2]);
+    each_item("if (l == n / 2) scratch[0] = x; SYNC; out[g] = scratch[0];", |item| {
+        item.group[item.n as usize / 2]
+    });
 }
 
 #[test]
@@ -51,7 +54,12 @@ fn narrow_indices_wrap() {
         out[g] = in[byte] + 2 * (in + 128)[tiny] + 3 * in[word % 1000] + 4 * in[(small + 32768) / 64];";
     each_item(body, |Item { g, .. }| {
         let (tiny, small) = (i32::from((g + 120) as i8), i32::from((g + 32760) as i16));
-        let indices = [(g + 250) % 256, (128 + tiny) as u32, (g + 65530) % 65536 % 1000, (small + 32768) as u32 / 64];
+        let indices = [
+            (g + 250) % 256,
+            (128 + tiny) as u32,
+            (g + 65530) % 65536 % 1000,
+            (small + 32768) as u32 / 64,
+        ];
         (1..).zip(indices).map(|(weight, index)| weight * input(index)).sum()
     });
 }
@@ -64,10 +72,13 @@ fn a_32_bit_index_wraps_in_the_middle_of_a_vector() {
 
 #[test]
 fn a_narrow_index_wraps_in_a_store() {
-    for way in ways("kernel void k(global uint *out, uint start) { out[(uchar)(get_global_id(0) + start)] = get_global_id(0); }") {
+    for way in ways(
+        "kernel void k(global uint *out, uint start) { out[(uchar)(get_global_id(0) + start)] = get_global_id(0); }",
+    ) {
         let out = way.buffer(&[UNTOUCHED; WORDS]);
         way.run(way.launch(256).local(64).arg(&out).arg(251u32));
-        let expected = (0..WORDS as u32).map(|at| if at < 256 { (at + 5) % 256 } else { UNTOUCHED });
+        let expected =
+            (0..WORDS as u32).map(|at| if at < 256 { (at + 5) % 256 } else { UNTOUCHED });
         assert_eq!(out.to_vec().unwrap(), Vec::from_iter(expected), "{way}");
     }
 }

@@ -19,9 +19,17 @@ fn a_huge_argument_leaves_its_neighbours_results_alone() {
             out.to_vec().unwrap()
         });
         for at in (0..64).filter(|at| wild.iter().all(|(other, _)| at != other)) {
-            assert_eq!(calm[at].map(f32::to_bits), mixed[at].map(f32::to_bits), "{way}: work-item {at}");
+            assert_eq!(
+                calm[at].map(f32::to_bits),
+                mixed[at].map(f32::to_bits),
+                "{way}: work-item {at}"
+            );
         }
-        assert!((f64::from(mixed[5][0]) - f64::from(1e30f32).sin()).abs() < 3e-7, "{way}: {:?}", mixed[5]);
+        assert!(
+            (f64::from(mixed[5][0]) - f64::from(1e30f32).sin()).abs() < 3e-7,
+            "{way}: {:?}",
+            mixed[5]
+        );
     }
 }
 
@@ -65,8 +73,19 @@ fn each_work_item_has_its_own_copy_of_a_struct_passed_by_value() {
     mixed[40..].copy_from_slice(&(1i64 << 40).to_ne_bytes());
     for way in ways(source) {
         let out = way.buffer(&[0i64; 39]);
-        way.run(way.launch(39).local(13).arg(&out).arg(-1i8).arg(Argument::bytes(&mixed)).arg([0f32, 0.0, 5000.0]));
-        assert_eq!(out.to_vec().unwrap(), Vec::from_iter((0..39).map(|g| (1 << 40) + 5641 + g)), "{way}");
+        way.run(
+            way.launch(39)
+                .local(13)
+                .arg(&out)
+                .arg(-1i8)
+                .arg(Argument::bytes(&mixed))
+                .arg([0f32, 0.0, 5000.0]),
+        );
+        assert_eq!(
+            out.to_vec().unwrap(),
+            Vec::from_iter((0..39).map(|g| (1 << 40) + 5641 + g)),
+            "{way}"
+        );
     }
 }
 
@@ -93,7 +112,11 @@ fn packed_structs_have_no_padding() {
     let packed = |a: u8, b: u32, c: u16| [&[a][..], &b.to_ne_bytes(), &c.to_ne_bytes()].concat();
     for way in ways(source) {
         let all = way.buffer(&Vec::from_iter((0..37).flat_map(|g| packed(g, 1 << 30, 0))));
-        way.run(way.launch(37).arg(all.region().with_element(None)).arg(Argument::bytes(&packed(9, 70_000, 513))));
+        way.run(
+            way.launch(37)
+                .arg(all.region().with_element(None))
+                .arg(Argument::bytes(&packed(9, 70_000, 513))),
+        );
         let expected = (0..37).flat_map(|g| packed(g, (1 << 30) + 70_000 + u32::from(g), 513));
         assert_eq!(all.to_vec().unwrap(), Vec::from_iter(expected), "{way}");
     }

@@ -41,7 +41,11 @@ fn there_may_be_more_work_items_than_32_bits_count() {
         // Once is enough for the whole grid, and too much for the interpreter.
         let whole = at == 2;
         way.run(if whole { launch } else { launch.groups(last_group, 1) });
-        assert_eq!(out.to_vec().unwrap(), [global as u64 - 1, last_group as u64, whole.into()], "{way}");
+        assert_eq!(
+            out.to_vec().unwrap(),
+            [global as u64 - 1, last_group as u64, whole.into()],
+            "{way}"
+        );
     }
 }
 
@@ -53,15 +57,23 @@ fn a_buffer_may_reach_past_4_gib() {
         let data = Buffer::<u8>::zeroed(way.device(), first + 128).unwrap();
         way.run(way.launch(128).offset(first).arg(&data));
         let expected = (first..first + 128).map(|g| (g % 251) as u8);
-        assert_eq!(data.slice(first..).unwrap().to_vec().unwrap(), Vec::from_iter(expected), "{way}");
+        assert_eq!(
+            data.slice(first..).unwrap().to_vec().unwrap(),
+            Vec::from_iter(expected),
+            "{way}"
+        );
     }
 }
 
 #[test]
 fn a_kernel_may_have_thousands_of_statements() {
-    let step = |i: u32| format!("x = x * 3 + {}; if (x % 64 == {}) x ^= in[{}];\n", input(i), i % 64, i % 16);
+    let step = |i: u32| {
+        format!("x = x * 3 + {}; if (x % 64 == {}) x ^= in[{}];\n", input(i), i % 64, i % 16)
+    };
     let steps: String = (0..600).map(step).collect();
-    let source = format!("kernel void k(global uint *out, global const uint *in) {{ uint x = get_global_id(0); {steps} out[get_global_id(0)] = x; }}");
+    let source = format!(
+        "kernel void k(global uint *out, global const uint *in) {{ uint x = get_global_id(0); {steps} out[get_global_id(0)] = x; }}"
+    );
     let expected = (0..32u32).map(|g| {
         (0..600).fold(g, |x, i| {
             let x = x.wrapping_mul(3).wrapping_add(input(i));
