@@ -6,7 +6,7 @@ use std::process::Command;
 
 use raddle_kernel::source;
 
-const CLANG: &str = "-c k.cl -cl-std=CL3.0 -w -fno-crash-diagnostics";
+const CLANG: &str = "-cl-std=CL3.0 -w -fno-crash-diagnostics";
 
 /// A way from OpenCL C to SPIR-V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,29 +29,38 @@ impl Producer {
     /// # Panics
     /// If the compiler is not installed, so that no test passes for the lack of it.
     pub fn compile(self, text: &str) -> Result<Vec<u8>, String> {
-        let steps = match self {
-            Self::Source => {
-                let result = source::compile_text("kernel.cl", text, &source::Options::default());
-                if let Err(missing @ source::SourceError::NoClang { .. }) = result {
-                    panic!("{missing}");
-                }
-                return result.map_err(|error| error.to_string());
-            }
-            Self::Clang22(level) => {
-                vec![format!("clang-22 {CLANG} --target=spirv64 -O{level} -o k.spv")]
-            }
-            Self::Clang15(level) => vec![
-                format!(
-                    "clang-15 {CLANG} --target=spir64 -O{level} -emit-llvm -Xclang -no-opaque-pointers -o k.bc"
-                ),
-                "llvm-spirv-15 k.bc -o k.spv".to_owned(),
-            ],
+        let (Self::Clang22(level) | Self::Clang15(level)) = self else {
+            return match source::compile_text("kernel.cl", text, &source::Options::default()) {
+                Err(missing @ source::SourceError::NoClang { .. }) => panic!("{missing}"),
+                result => result.map_err(|error| error.to_string()),
+            };
         };
         let folder = tempfile::tempdir().expect("a temporary folder");
-        std::fs::write(folder.path().join("k.cl"), text).expect("room for the source");
-        steps.iter().try_for_each(|step| run(step, folder.path()))?;
-        Ok(std::fs::read(folder.path().join("k.spv")).expect("the compiler's output"))
+        let folder = folder.path();
+        std::fs::write(folder.join("k.cl"), text).expect("room for the source");
+        if let Self::Clang22(_) = self {
+            run(&format!("clang-22 {CLANG} --target=spirv64 -O{level} -c k.cl -o k.spv"), folder)?;
+        } else {
+            let clang =
+                format!("clang-15 {CLANG} --target=spir64 -emit-llvm -Xclang -no-opaque-pointers");
+            run(&format!("{clang} -O{level} -S k.cl -o k.ll"), folder)?;
+            let llvm = std::fs::read_to_string(folder.join("k.ll")).expect("clang's output");
+            std::fs::write(folder.join("k.ll"), thaw(&llvm)).expect("room for the IR");
+            run(&format!("{clang} -Xclang -disable-llvm-passes -c k.ll -o k.bc"), folder)?;
+            run("llvm-spirv-15 k.bc -o k.spv", folder)?;
+        }
+        Ok(std::fs::read(folder.join("k.spv")).expect("the compiler's output"))
     }
+}
+
+/// Makes a plain copy of each `freeze`, which the optimizer writes and llvm-spirv 15 refuses.
+fn thaw(llvm: &str) -> String {
+    let copy = |line: &str| {
+        let (result, operand) = line.split_once(" = freeze ")?;
+        let (ty, value) = operand.split(", !").next()?.rsplit_once(' ')?;
+        Some(format!("{result} = bitcast {ty} {value} to {ty}"))
+    };
+    llvm.lines().map(|line| copy(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 impl fmt::Display for Producer {
