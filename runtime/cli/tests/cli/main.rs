@@ -8,3 +8,4 @@ mod reports;
 mod results;
 mod run;
 mod sandbox;
+mod source;

@@ -17,7 +17,10 @@ const NAMES: [&str; 9] = [
 
 /// A clang that is new enough.
 #[derive(Clone)]
-pub(super) struct Clang(OsString);
+pub(super) struct Clang {
+    program: OsString,
+    version: u32,
+}
 
 impl Clang {
     /// The one that `RADDLE_CLANG` names, or else the first on the `PATH`.
@@ -25,7 +28,7 @@ impl Clang {
         static ON_PATH: OnceLock<Clang> = OnceLock::new();
         if let Some(program) = std::env::var_os("RADDLE_CLANG").filter(|name| !name.is_empty()) {
             let problem = match version(Command::new(&program)) {
-                Ok(OLDEST..) => return Ok(Self(program)),
+                Ok(version @ OLDEST..) => return Ok(Self { program, version }),
                 Ok(old) => format!("is clang {old}"),
                 Err(problem) => problem,
             };
@@ -38,7 +41,11 @@ impl Clang {
         let mut reason = "none is on the PATH".to_owned();
         for name in NAMES {
             match version(Command::new(name)) {
-                Ok(OLDEST..) => return Ok(ON_PATH.get_or_init(|| Self(name.into())).clone()),
+                Ok(version @ OLDEST..) => {
+                    return Ok(ON_PATH
+                        .get_or_init(|| Self { program: name.into(), version })
+                        .clone());
+                }
                 Ok(old) => reason = format!("`{name}` on the PATH is clang {old}"),
                 Err(_) => {}
             }
@@ -54,7 +61,11 @@ impl Clang {
         stdin: &[u8],
         preprocessor: &[OsString],
     ) -> Result<String, SourceError> {
-        let mut command = Command::new(&self.0);
+        let mut command = Command::new(&self.program);
+        if self.version < 17 {
+            // Some builds of these still give pointers a type.
+            command.args(["-Xclang", "-opaque-pointers"]);
+        }
         command.args(["--target=spir64", "-O0", "-fno-discard-value-names", "-o", "-"]);
         command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
         command.args(["-x", "cl", "-cl-std=CL3.0", "-S", "-emit-llvm", "-fgnu89-inline"]);
