@@ -17,7 +17,11 @@ pub struct Argument(Kind);
 #[derive(Clone, Debug)]
 enum Kind {
     /// A scalar or a vector, with the padding of its last lane.
-    Numbers { ty: Type, count: usize, bytes: Box<[u8]> },
+    Numbers {
+        ty: Type,
+        count: usize,
+        bytes: Box<[u8]>,
+    },
     Bytes(Box<[u8]>),
     Buffer(Region),
     Null,
@@ -51,7 +55,9 @@ impl Argument {
 
     pub(crate) fn raw(&self) -> raddle_mux::Argument<'_> {
         match &self.0 {
-            Kind::Numbers { bytes, .. } | Kind::Bytes(bytes) => raddle_mux::Argument::Value(List::new(bytes)),
+            Kind::Numbers { bytes, .. } | Kind::Bytes(bytes) => {
+                raddle_mux::Argument::Value(List::new(bytes))
+            }
             Kind::Buffer(region) => raddle_mux::Argument::Buffer(region.raw()),
             Kind::Null => raddle_mux::Argument::Null,
             Kind::Local(size) => raddle_mux::Argument::Local(*size as u64),
@@ -63,15 +69,19 @@ impl Argument {
         match (&self.0, parameter.kind) {
             (Kind::Numbers { ty, count, bytes }, ParameterKind::Value) => match *data {
                 DataType::Scalar(wanted) => *count == 1 && stands_for(*ty, wanted),
-                DataType::Vector(wanted, lanes) => *count == lanes as usize && stands_for(*ty, wanted),
+                DataType::Vector(wanted, lanes) => {
+                    *count == lanes as usize && stands_for(*ty, wanted)
+                }
                 DataType::Opaque { size } => bytes.len() as u64 == size,
                 _ => false,
             },
             (Kind::Bytes(bytes), ParameterKind::Value) => bytes.len() as u64 == data.size(),
-            (Kind::Buffer(region), ParameterKind::Buffer(_)) => match (region.element(), numbers_in(data)) {
-                (None, _) | (_, None | Some(Type::I8)) => true,
-                (Some(given), Some(wanted)) => stands_for(given, wanted),
-            },
+            (Kind::Buffer(region), ParameterKind::Buffer(_)) => {
+                match (region.element(), numbers_in(data)) {
+                    (None, _) | (_, None | Some(Type::I8)) => true,
+                    (Some(given), Some(wanted)) => stands_for(given, wanted),
+                }
+            }
             (Kind::Null, ParameterKind::Buffer(_)) => true,
             (Kind::Local(size), ParameterKind::Local) => *size > 0,
             _ => false,
@@ -82,7 +92,10 @@ impl Argument {
 /// Whether a number of type `given` will do for `wanted`. Programs often hold halves as bits.
 fn stands_for(given: Type, wanted: Type) -> bool {
     given == wanted
-        || matches!((given, wanted), (Type::I8, Type::Bool) | (Type::I16, Type::F16) | (Type::I64, Type::Ptr(_)))
+        || matches!(
+            (given, wanted),
+            (Type::I8, Type::Bool) | (Type::I16, Type::F16) | (Type::I64, Type::Ptr(_))
+        )
 }
 
 fn numbers_in(data: &DataType) -> Option<Type> {
@@ -122,7 +135,13 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
     let mut local_bytes = u128::from(signature.local_bytes);
     for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
         let refuse = |expected, given| {
-            Err(Error::Argument { kernel: name.clone(), index, name: parameter.name.clone(), expected, given })
+            Err(Error::Argument {
+                kernel: name.clone(),
+                index,
+                name: parameter.name.clone(),
+                expected,
+                given,
+            })
         };
         if !argument.suits(parameter) {
             return refuse(wanted(parameter), argument.to_string());
@@ -133,7 +152,10 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
                 let (offset, align) = (region.offset() as u64, alignment(&parameter.data));
                 if !offset.is_multiple_of(align) {
                     return refuse(
-                        format!("{}, which must start at a multiple of {align} bytes", wanted(parameter)),
+                        format!(
+                            "{}, which must start at a multiple of {align} bytes",
+                            wanted(parameter)
+                        ),
                         format!("a slice that starts at byte {offset}"),
                     );
                 }
@@ -156,7 +178,9 @@ fn wanted(parameter: &Parameter) -> String {
         (ParameterKind::Value, DataType::Scalar(ty)) => format!("a scalar of type {ty}"),
         (ParameterKind::Value, DataType::Vector(ty, lanes)) => format!("a vector of {lanes} {ty}"),
         (ParameterKind::Value, data) => format!("a value of {} bytes", data.size()),
-        (ParameterKind::Buffer(_), DataType::Vector(ty, lanes)) => format!("a buffer of vectors of {lanes} {ty}"),
+        (ParameterKind::Buffer(_), DataType::Vector(ty, lanes)) => {
+            format!("a buffer of vectors of {lanes} {ty}")
+        }
         (ParameterKind::Buffer(_), data) => buffer_of(numbers_in(data)),
         (ParameterKind::Local, _) => "local memory of 1 byte or more".into(),
         (kind, _) => format!("{kind:?}"),

@@ -47,7 +47,10 @@ impl<T: Pod> Buffer<T> {
         } else if !region.offset().is_multiple_of(align) {
             format!("the slice starts at byte {}, which is no multiple of {align}", region.offset())
         } else {
-            return Ok(Self { region: region.with_element(element_type::<T>()), element: PhantomData });
+            return Ok(Self {
+                region: region.with_element(element_type::<T>()),
+                element: PhantomData,
+            });
         };
         Err(Error::Element { element: type_name::<T>(), problem })
     }
@@ -142,7 +145,8 @@ impl<T: Pod> Buffer<T> {
     /// Like [`map`](Self::map), but `visit` may change the elements.
     pub fn map_mut<R>(&self, visit: impl FnOnce(&mut [T]) -> R) -> Result<R> {
         // SAFETY: the bytes are aligned, initialized and ours alone while they are mapped.
-        self.region.map(true, |at| visit(unsafe { slice::from_raw_parts_mut(at.cast(), self.len()) }))
+        self.region
+            .map(true, |at| visit(unsafe { slice::from_raw_parts_mut(at.cast(), self.len()) }))
     }
 }
 

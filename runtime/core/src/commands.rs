@@ -79,7 +79,11 @@ impl Recorder {
     }
 
     /// Copies between two regions of one size that do not overlap.
-    pub fn copy(&mut self, source: impl Into<Region>, destination: impl Into<Region>) -> Result<()> {
+    pub fn copy(
+        &mut self,
+        source: impl Into<Region>,
+        destination: impl Into<Region>,
+    ) -> Result<()> {
         let (source, destination) = (source.into(), destination.into());
         same_size(source.size(), destination.size())?;
         if source.overlaps(&destination) {
@@ -134,7 +138,11 @@ impl Recorder {
 
     /// # Safety
     /// `source` is valid for reads of the region's size whenever the command runs.
-    pub(crate) unsafe fn write_from(&mut self, destination: &Region, source: *const u8) -> Result<()> {
+    pub(crate) unsafe fn write_from(
+        &mut self,
+        destination: &Region,
+        source: *const u8,
+    ) -> Result<()> {
         self.uses(&[destination])?;
         let source = HostBytes { address: source.cast_mut(), _owner: None };
         self.steps.push(Step::Write { source, destination: destination.clone() });
@@ -219,7 +227,9 @@ impl CommandBuffer {
             let commands: Vec<_> =
                 steps.iter().zip(&arguments).filter_map(|(step, a)| step.raw(a)).collect();
             // SAFETY: each command was checked, and what it refers to outlives the handle.
-            device.create(|target| unsafe { target.create_commands(device.index(), List::new(&commands)) })
+            device.create(|target| unsafe {
+                target.create_commands(device.index(), List::new(&commands))
+            })
         };
         Ok(get_or_make(&self.0.made, make)?.handle)
     }
@@ -277,7 +287,9 @@ impl<T: Pod> Readback<T> {
         let mut elements = host_vector(length)?;
         let _mapping = self.usage.map(0..self.memory.size(), false)?;
         // SAFETY: the memory is aligned as a buffer of `T` is, and is not written while mapped.
-        elements.extend_from_slice(unsafe { std::slice::from_raw_parts(self.memory.address().cast(), length) });
+        elements.extend_from_slice(unsafe {
+            std::slice::from_raw_parts(self.memory.address().cast(), length)
+        });
         Ok(elements)
     }
 }

@@ -99,7 +99,13 @@ impl Device {
         if bytes <= limit.into() {
             return Ok(());
         }
-        Err(Error::TooLarge { what: what.to_string(), bytes, device: self.to_string(), limit, cure })
+        Err(Error::TooLarge {
+            what: what.to_string(),
+            bytes,
+            device: self.to_string(),
+            limit,
+            cure,
+        })
     }
 
     /// Calls the target, unless the device is lost.
@@ -201,7 +207,9 @@ pub(crate) struct Owned<H: Handle> {
 impl<H: Handle> Drop for Owned<H> {
     fn drop(&mut self) {
         // SAFETY: whatever refers to the object holds its owner.
-        if fork::check().is_ok() && let Err(error) = unsafe { self.handle.destroy(&self.device.0.proxy) } {
+        if fork::check().is_ok()
+            && let Err(error) = unsafe { self.handle.destroy(&self.device.0.proxy) }
+        {
             self.device.failure(error);
         }
     }

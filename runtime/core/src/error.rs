@@ -114,7 +114,9 @@ pub enum Error {
     Overlap,
 
     /// A fill's region is not a whole number of patterns.
-    #[error("cannot fill {size} bytes with a pattern of {pattern}: it must fit a whole number of times")]
+    #[error(
+        "cannot fill {size} bytes with a pattern of {pattern}: it must fit a whole number of times"
+    )]
     #[non_exhaustive]
     Pattern { size: usize, pattern: usize },
 
@@ -133,7 +135,9 @@ pub enum Error {
     Signal { value: u64, reached: u64 },
 
     /// Work waited for a semaphore that nothing can signal any more.
-    #[error("the work waited for a semaphore that was dropped first; keep it until it is signalled")]
+    #[error(
+        "the work waited for a semaphore that was dropped first; keep it until it is signalled"
+    )]
     Abandoned,
 
     /// The program failed a semaphore, for this reason.

@@ -39,7 +39,8 @@ impl Size {
     /// Its three components, with `unused` for those that it lacks. `None` unless it gives one for
     /// each of `dimensions`, and `unused` for any beyond.
     fn in_dimensions(&self, dimensions: usize, unused: u64) -> Option<[u64; 3]> {
-        let fits = self.0.len() <= 3 && self.0.get(dimensions..)?.iter().all(|&size| size == unused);
+        let fits =
+            self.0.len() <= 3 && self.0.get(dimensions..)?.iter().all(|&size| size == unused);
         fits.then(|| from_fn(|d| self.0.get(d).copied().unwrap_or(unused)))
     }
 }
@@ -59,44 +60,57 @@ impl Shape {
     pub fn resolve(&self, kernel: &Kernel) -> Result<Grid> {
         let refuse = |problem| Error::Grid { kernel: kernel.signature().name.clone(), problem };
         let dimensions = self.global.0.len();
-        let Some(global) = self.global.in_dimensions(dimensions, 1).filter(|_| dimensions > 0) else {
-            return Err(refuse(format!("the global size has {dimensions} dimensions; give 1 to 3")));
+        let Some(global) = self.global.in_dimensions(dimensions, 1).filter(|_| dimensions > 0)
+        else {
+            return Err(refuse(format!(
+                "the global size has {dimensions} dimensions; give 1 to 3"
+            )));
         };
         let items = global.iter().fold(1u64, |items, &size| items.max(1).saturating_mul(size));
         if items > i64::MAX as u64 {
             let problem = format!("the global size {:?} is 2^63 work-items or more", self.global.0);
             return Err(refuse(problem));
         }
-        let mismatch = || format!("give one number for each of the grid's {dimensions} dimension(s)");
+        let mismatch =
+            || format!("give one number for each of the grid's {dimensions} dimension(s)");
         let components = |what: &str, size: &Size, unused| {
             let problem = || refuse(format!("the {what} is {:?}; {}", size.0, mismatch()));
             size.in_dimensions(dimensions, unused).ok_or_else(problem)
         };
 
-        let offset = self.offset.as_ref().map_or(Ok([0; 3]), |size| components("offset", size, 0))?;
+        let offset =
+            self.offset.as_ref().map_or(Ok([0; 3]), |size| components("offset", size, 0))?;
         if (0..3).any(|d| offset[d].checked_add(global[d]).is_none()) {
-            let problem = format!("the offset {:?} takes global ids past 2^64", &offset[..dimensions]);
+            let problem =
+                format!("the offset {:?} takes global ids past 2^64", &offset[..dimensions]);
             return Err(refuse(problem));
         }
 
         let local = match &self.local {
-            Some(size) => size.in_dimensions(dimensions, 1).ok_or_else(|| bad_local(kernel, &size.0, mismatch()))?,
+            Some(size) => size
+                .in_dimensions(dimensions, 1)
+                .ok_or_else(|| bad_local(kernel, &size.0, mismatch()))?,
             None => choose_local(kernel, global),
         };
         if local[dimensions..].iter().any(|&size| size != 1) {
-            let problem = format!("the kernel requires it, but the grid has {dimensions} dimension(s)");
+            let problem =
+                format!("the kernel requires it, but the grid has {dimensions} dimension(s)");
             return Err(bad_local(kernel, &local, problem));
         }
         let local = check_local(kernel, local, dimensions)?;
 
         let all: [u64; 3] = from_fn(|d| global[d].div_ceil(local[d].into()));
         let (first_group, group_count) = match &self.groups {
-            Some((first, count)) => (components("first group", first, 0)?, components("count of groups", count, 1)?),
+            Some((first, count)) => {
+                (components("first group", first, 0)?, components("count of groups", count, 1)?)
+            }
             None => ([0; 3], all),
         };
         if (0..3).any(|d| first_group[d].saturating_add(group_count[d]) > all[d]) {
             let [first, count, all] = [&first_group, &group_count, &all].map(|a| &a[..dimensions]);
-            return Err(refuse(format!("{count:?} groups from {first:?} on do not lie within the grid's {all:?}")));
+            return Err(refuse(format!(
+                "{count:?} groups from {first:?} on do not lie within the grid's {all:?}"
+            )));
         }
         if group_count != all {
             let action = "run a part of a launch's work-groups";
@@ -129,7 +143,9 @@ fn check_local(kernel: &Kernel, local: [u64; 3], dimensions: usize) -> Result<[u
     }
     if items > info.max_group_size.into() {
         let limit = info.max_group_size;
-        return refuse(format!("{device} allows {limit} work-items in a group; use smaller groups"));
+        return refuse(format!(
+            "{device} allows {limit} work-items in a group; use smaller groups"
+        ));
     }
     let private = u128::from(signature.private_bytes);
     device.fits(

@@ -131,8 +131,15 @@ impl ValidLaunch {
     }
 
     /// The command, or `None` if it has no work-items.
-    pub fn raw<'a>(&self, arguments: &'a [raddle_mux::Argument<'a>]) -> Option<raddle_mux::Launch<'a>> {
-        let launch = raddle_mux::Launch { kernel: self.handle, grid: self.grid, arguments: List::new(arguments) };
+    pub fn raw<'a>(
+        &self,
+        arguments: &'a [raddle_mux::Argument<'a>],
+    ) -> Option<raddle_mux::Launch<'a>> {
+        let launch = raddle_mux::Launch {
+            kernel: self.handle,
+            grid: self.grid,
+            arguments: List::new(arguments),
+        };
         (self.groups() > 0).then_some(launch)
     }
 }

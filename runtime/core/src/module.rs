@@ -51,7 +51,11 @@ impl Module {
     }
 
     /// Reads a SPIR-V module, with values for some of its specialization constants, by `SpecId`.
-    pub fn specialized(device: &Device, spirv: &[u8], constants: &[(u32, Constant)]) -> Result<Self> {
+    pub fn specialized(
+        device: &Device,
+        spirv: &[u8],
+        constants: &[(u32, Constant)],
+    ) -> Result<Self> {
         device.require(Capabilities::SPIRV, "run SPIR-V modules", "use another device")?;
         let mut values: Vec<_> = constants.iter().map(|(id, value)| (*id, value.bits)).collect();
         values.sort_unstable();
@@ -60,7 +64,9 @@ impl Module {
         }
         let module = raddle_kernel::read(spirv, &values)?;
         for &(id, value) in constants {
-            if let Some(declared) = module.spec_constants.iter().find(|c| c.id == id && c.ty != value.ty) {
+            if let Some(declared) =
+                module.spec_constants.iter().find(|c| c.id == id && c.ty != value.ty)
+            {
                 return Err(Error::ConstantType { id, expected: declared.ty, given: value.ty });
             }
         }
@@ -68,7 +74,10 @@ impl Module {
         Ok(Self(Arc::new(Shared {
             device: device.clone(),
             spirv: spirv.into(),
-            specialization: values.into_iter().map(|(id, bits)| Specialization { id, bits }).collect(),
+            specialization: values
+                .into_iter()
+                .map(|(id, bits)| Specialization { id, bits })
+                .collect(),
             signatures: module.kernels.into_iter().map(|kernel| kernel.signature).collect(),
             spec_constants: module.spec_constants,
             variables: has_variables.then(Arc::default),
@@ -88,7 +97,8 @@ impl Module {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl")) {
             return Self::new(device, &source::compile(path, &Options::default())?);
         }
-        let unreadable = |error: std::io::Error| Error::File { path: path.into(), problem: error.to_string() };
+        let unreadable =
+            |error: std::io::Error| Error::File { path: path.into(), problem: error.to_string() };
         Self::new(device, &std::fs::read(path).map_err(unreadable)?)
     }
 
@@ -112,14 +122,17 @@ impl Module {
         let names = || self.signatures().iter().map(|signature| &signature.name);
         match names().position(|known| known == name) {
             Some(index) => Ok(Kernel { module: self.clone(), index }),
-            None => Err(Error::NoSuchKernel { name: name.into(), known: names().cloned().collect() }),
+            None => {
+                Err(Error::NoSuchKernel { name: name.into(), known: names().cloned().collect() })
+            }
         }
     }
 
     fn instance(&self, mode: Mode) -> Result<&Instance> {
         let Shared { device, spirv, specialization, variables, instances, .. } = &*self.0;
         // Each instance has its own variables, so a module that has any must have one instance.
-        let checked = mode == Mode::Checked || variables.is_some() && device.has(Capabilities::CHECKED);
+        let checked =
+            mode == Mode::Checked || variables.is_some() && device.has(Capabilities::CHECKED);
         if checked {
             let cure = "launch the kernel unchecked, or use another device";
             device.require(Capabilities::CHECKED, "check a kernel's accesses", cure)?;
@@ -127,8 +140,13 @@ impl Module {
         get_or_make(&instances[usize::from(checked)], || {
             let (spirv, values) = (List::new(spirv), List::new(specialization));
             // SAFETY: the reader took the module and the values, and the device has the capabilities.
-            let module = device.create(|target| unsafe { target.create_module(device.index(), spirv, values, checked) })?;
-            Ok(Instance { kernels: self.signatures().iter().map(|_| OnceLock::new()).collect(), module })
+            let module = device.create(|target| unsafe {
+                target.create_module(device.index(), spirv, values, checked)
+            })?;
+            Ok(Instance {
+                kernels: self.signatures().iter().map(|_| OnceLock::new()).collect(),
+                module,
+            })
         })
     }
 }
@@ -181,7 +199,11 @@ impl Kernel {
         let (device, Instance { kernels, module }) = (self.device(), self.module.instance(mode)?);
         let name = List::new(self.signature().name.as_bytes());
         // SAFETY: the module is live, and has this entry point.
-        let make = || device.create(|target| unsafe { target.create_kernel(device.index(), module.handle, name) });
+        let make = || {
+            device.create(|target| unsafe {
+                target.create_kernel(device.index(), module.handle, name)
+            })
+        };
         Ok(get_or_make(&kernels[self.index], make)?.handle)
     }
 }

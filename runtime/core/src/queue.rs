@@ -70,7 +70,8 @@ impl Queue {
         self.device.call(|_| Ok(()))?;
         commands.usages().iter().try_for_each(|usage| usage.check_unmapped_here())?;
         fork::watch();
-        let record = Arc::new(Record { meter: commands.meter()?, reported: AtomicBool::new(false) });
+        let record =
+            Arc::new(Record { meter: commands.meter()?, reported: AtomicBool::new(false) });
         let end = Semaphore::new().at(1);
         Ok((Pending { end: end.watch.clone(), record }, end))
     }
@@ -107,7 +108,8 @@ impl Pending {
     /// About how many of its work-groups have run, and how many there are.
     pub fn progress(&self) -> (u64, u64) {
         let meter = &self.record.meter;
-        let succeeded = fork::check().is_ok() && matches!(self.end.timeline.outcome(1), Some(Ok(())));
+        let succeeded =
+            fork::check().is_ok() && matches!(self.end.timeline.outcome(1), Some(Ok(())));
         (if succeeded { meter.groups } else { meter.read() }, meter.groups)
     }
 

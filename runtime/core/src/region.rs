@@ -115,7 +115,8 @@ impl Region {
     pub(crate) unsafe fn read(&self, destination: *mut u8) -> Result<()> {
         if self.device().has(Capabilities::HOST_VISIBLE) {
             // SAFETY: both hold this many bytes, and are apart.
-            return self.map(false, |from| unsafe { from.copy_to_nonoverlapping(destination, self.size) });
+            return self
+                .map(false, |from| unsafe { from.copy_to_nonoverlapping(destination, self.size) });
         }
         // SAFETY: the command has ended when `perform` returns.
         self.perform(|recorder| unsafe { recorder.read_to(self, destination) })

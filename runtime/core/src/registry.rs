@@ -42,7 +42,8 @@ impl Registry {
         // SAFETY: the table is whole, and is made of `T`'s functions, which keep the contract.
         if let Err(problem) = unsafe { self.add(&Table::of::<T>(), None) } {
             let origin = format!("the linked target {:?}", T::NAME);
-            self.skipped.push(Error::target(origin, raddle_mux::Error::new(ErrorKind::Other, problem)));
+            self.skipped
+                .push(Error::target(origin, raddle_mux::Error::new(ErrorKind::Other, problem)));
         }
     }
 
@@ -67,7 +68,8 @@ impl Registry {
         if folder.as_os_str().is_empty() {
             return;
         }
-        let entries = folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
+        let entries =
+            folder.read_dir().and_then(|entries| entries.map(|e| Ok(e?.path())).collect());
         let mut paths: Vec<PathBuf> = entries.unwrap_or_else(|error| {
             let problem = format!("it cannot be read as a folder: {error}");
             self.skipped.push(Error::Library { path: folder.to_owned(), problem });
@@ -125,11 +127,11 @@ impl Registry {
         // SAFETY: a function of this name has this type.
         let entry_point = unsafe { library.get::<unsafe extern "C" fn() -> *const Table>(&name) }
             .map_err(|_| {
-                format!(
-                    "it does not export `{name}`, so it is no target, or it was renamed after it \
+            format!(
+                "it does not export `{name}`, so it is no target, or it was renamed after it \
                      was built"
-                )
-            })?;
+            )
+        })?;
         // SAFETY: the caller vouches for the target, and the library stays loaded.
         unsafe { self.add(entry_point(), Some(file)) }
     }

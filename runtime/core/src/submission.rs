@@ -68,7 +68,12 @@ impl Held {
 
 impl Submission {
     /// Sends valid work on its way. It will take a hold on its memory, if it has none yet.
-    pub fn start(commands: CommandBuffer, waits: Vec<Watch>, signals: Vec<Point>, hold: Option<Hold>) {
+    pub fn start(
+        commands: CommandBuffer,
+        waits: Vec<Watch>,
+        signals: Vec<Point>,
+        hold: Option<Hold>,
+    ) {
         let submission =
             Self { commands, waits, signals, hold, passed: 0, promised: Vec::new(), failure: None };
         Arc::new(Held(Mutex::new(Some(submission)))).advance();

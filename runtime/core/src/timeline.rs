@@ -160,7 +160,8 @@ impl Timeline {
     fn help(&self, value: u64) {
         let state = lock(&self.0);
         let promise = |mirror: &Mirror| Some((mirror.device.clone(), mirror.promise_of(value)?));
-        let promised = state.mirrors.iter().find_map(promise).filter(|_| state.outcome(value).is_none());
+        let promised =
+            state.mirrors.iter().find_map(promise).filter(|_| state.outcome(value).is_none());
         drop(state);
         if let Some((device, until)) = promised {
             // SAFETY: the signal has been dispatched, and the mirror lives as long as `self`. If

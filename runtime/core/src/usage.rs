@@ -112,7 +112,8 @@ impl Drop for Mapping<'_> {
         if let Some(index) = state.claims.iter().position(|claim| *claim == self.claim) {
             state.claims.swap_remove(index);
         }
-        let parked = if state.claims.is_empty() { std::mem::take(&mut state.parked) } else { vec![] };
+        let parked =
+            if state.claims.is_empty() { std::mem::take(&mut state.parked) } else { vec![] };
         self.usage.notify(&state);
         drop(state);
         parked.into_iter().for_each(Waker::wake);
@@ -133,7 +134,9 @@ impl Hold {
         loop {
             match Self::try_all(usages, None) {
                 Ok(hold) => return hold,
-                Err(mapped) => drop(mapped.sleep_while(lock(&mapped.state), |s| !s.claims.is_empty())),
+                Err(mapped) => {
+                    drop(mapped.sleep_while(lock(&mapped.state), |s| !s.claims.is_empty()))
+                }
             }
         }
     }

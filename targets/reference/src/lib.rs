@@ -69,10 +69,14 @@ unsafe impl Engine for Interpreter {
         for (z, y) in z.flat_map(|z| y.clone().map(move |y| (z, y))) {
             for start in x.clone().step_by(batch as usize) {
                 let count = batch.min(x.end - start);
-                let part =
-                    launch::Grid { first_group: [start, y, z], group_count: [count, 1, 1], ..whole };
+                let part = launch::Grid {
+                    first_group: [start, y, z],
+                    group_count: [count, 1, 1],
+                    ..whole
+                };
                 // SAFETY: the variables are this module's, and our caller vouches for the buffers.
-                unsafe { interpret(module, globals, kernel, &part, &arguments) }.map_err(failure)?;
+                unsafe { interpret(module, globals, kernel, &part, &arguments) }
+                    .map_err(failure)?;
                 progress.add(count);
             }
         }

@@ -12,8 +12,8 @@
 mod reply;
 mod table;
 
-pub(crate) use reply::{answer, ask};
 pub use reply::Reply;
+pub(crate) use reply::{answer, ask};
 pub use table::{Proxy, Table, TableError, VERSION, entry_point_name};
 
 pub use crate::target::Calls;

@@ -30,8 +30,12 @@ pub unsafe trait Engine: Sized + 'static {
     fn find(module: &Self::Module, name: &str) -> Option<usize>;
 
     /// [`Target::list`](crate::Target::list).
-    fn list(module: &Self::Module, kernel: usize, local: [u32; 3], listing: Listing)
-    -> Result<String>;
+    fn list(
+        module: &Self::Module,
+        kernel: usize,
+        local: [u32; 3],
+        listing: Listing,
+    ) -> Result<String>;
 
     /// [`Target::prepare`](crate::Target::prepare). An engine that compiles nothing has nothing to
     /// do.
@@ -95,7 +99,8 @@ impl Progress {
 /// devices share, so that a launch that one takes, all take.
 pub fn device_info(name: &str, vendor: &str, threads: u32) -> DeviceInfo {
     // SAFETY: `sysconf` only reads.
-    let [pages, page] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|n| unsafe { libc::sysconf(n) });
+    let [pages, page] =
+        [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|n| unsafe { libc::sysconf(n) });
     let memory_bytes = pages.max(0) as u64 * page.max(0) as u64;
     DeviceInfo {
         name: Name::new(name),

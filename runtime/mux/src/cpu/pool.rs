@@ -354,7 +354,12 @@ mod tests {
             let task_turn = turn.clone();
             pool.queue(Box::new(move |pool| {
                 pool.share(3, &|_| ());
-                let _ = task_turn.compare_exchange(index, index + 1, Ordering::AcqRel, Ordering::Acquire);
+                let _ = task_turn.compare_exchange(
+                    index,
+                    index + 1,
+                    Ordering::AcqRel,
+                    Ordering::Acquire,
+                );
             }))
             .unwrap();
             if index % 7 == 0 {

@@ -24,7 +24,10 @@ impl<E: Engine> Open for CpuTarget<E> {
 
     fn open() -> Result<Self> {
         let with_pool = |info: DeviceInfo| (info, Pool::new(info.compute_units as usize));
-        Ok(Self { devices: E::devices()?.into_iter().map(with_pool).collect(), engine: PhantomData })
+        Ok(Self {
+            devices: E::devices()?.into_iter().map(with_pool).collect(),
+            engine: PhantomData,
+        })
     }
 }
 
