@@ -29,6 +29,8 @@ pub fn registry() -> &'static Registry {
     static REGISTRY: OnceLock<Registry> = OnceLock::new();
     REGISTRY.get_or_init(|| {
         let mut registry = Registry::new();
+        #[cfg(feature = "host")]
+        registry.link::<raddle_host::Host>();
         #[cfg(feature = "reference")]
         registry.link::<raddle_reference::Reference>();
         if let Some(folders) = env::TARGET_PATH.get() {

@@ -1,0 +1,185 @@
+//! Compiled kernels on disk, a file each.
+//!
+//! A file is written whole under another name and then renamed, and holds a digest of its key and
+//! contents. So processes need no lock, and a file that is cut off or damaged is just a miss. A
+//! cache that cannot be read or written costs time, and is never an error.
+
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use raddle_mux::env;
+
+/// The format and its version. The digest follows, then the contents.
+const HEADER: &[u8] = b"raddle kernel 1\n";
+/// Past this size, the files that were used longest ago are removed.
+const MAX_BYTES: u64 = 256 << 20;
+/// One store in this many looks at the size.
+const TRIM_EVERY: u8 = 64;
+/// A file's time of use is kept to within this.
+const TIME_GRAIN: Duration = Duration::from_secs(24 * 3600);
+
+pub type Key = [u8; 32];
+
+pub struct Cache {
+    folder: PathBuf,
+}
+
+impl Cache {
+    /// The cache that the environment names, if it names any.
+    pub fn from_environment() -> Option<Self> {
+        let absolute = |path: PathBuf| path.is_absolute().then_some(path);
+        let xdg = || std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).and_then(absolute);
+        let default = || xdg().or_else(|| Some(absolute(std::env::home_dir()?)?.join(".cache")));
+        let root =
+            env::CACHE_DIR.get().map(PathBuf::from).or_else(|| Some(default()?.join("raddle")))?;
+        Some(Self { folder: root.join("host") })
+    }
+
+    fn path(&self, key: &Key) -> PathBuf {
+        self.folder.join(blake3::Hash::from_bytes(*key).to_hex().as_str())
+    }
+
+    pub fn load(&self, key: &Key) -> Option<Vec<u8>> {
+        let mut file =
+            File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
+        let metadata = file.metadata().ok().filter(is_trusted)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let (digest, contents) = bytes.strip_prefix(HEADER)?.split_first_chunk::<32>()?;
+        if metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > TIME_GRAIN)) {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        (blake3::keyed_hash(key, contents) == *digest).then(|| contents.to_vec())
+    }
+
+    pub fn store(&self, key: &Key, contents: &[u8]) {
+        let write = || -> io::Result<()> {
+            DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(
+                &[HEADER, blake3::keyed_hash(key, contents).as_bytes(), contents].concat(),
+            )?;
+            file.persist(self.path(key))?;
+            Ok(())
+        };
+        if write().is_ok() && key[0].is_multiple_of(TRIM_EVERY) {
+            trim(&self.folder, MAX_BYTES);
+        }
+    }
+}
+
+/// An entry is run as code, so nobody but this user or the administrator may have written it.
+fn is_trusted(metadata: &Metadata) -> bool {
+    // SAFETY: the call cannot fail.
+    let user = unsafe { libc::geteuid() };
+    metadata.is_file() && [user, 0].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
+}
+
+/// Keeps the entries that were used last, up to `bytes` in all. Other files are left alone.
+fn trim(folder: &Path, bytes: u64) {
+    let describe = |entry: fs::DirEntry| {
+        blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).ok()?;
+        let metadata = entry.metadata().ok()?;
+        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+    };
+    let mut entries: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    entries.sort();
+    let mut total = 0;
+    for (_, size, path) in entries.iter().rev() {
+        total += size;
+        if total > bytes {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn cache() -> (Cache, tempfile::TempDir) {
+        let root = tempfile::tempdir().unwrap();
+        (Cache { folder: root.path().join("new/host") }, root)
+    }
+
+    #[test]
+    fn an_entry_comes_back_under_its_own_key_alone() {
+        let (cache, _root) = cache();
+        cache.store(&[1; 32], b"code");
+        assert_eq!(cache.load(&[1; 32]).as_deref(), Some(&b"code"[..]));
+        fs::copy(cache.path(&[1; 32]), cache.path(&[2; 32])).unwrap();
+        assert_eq!(cache.load(&[2; 32]), None);
+    }
+
+    #[test]
+    fn a_cut_off_or_damaged_entry_is_a_miss() {
+        let (cache, _root) = cache();
+        cache.store(&[1; 32], b"some machine code");
+        let (path, whole) = (cache.path(&[1; 32]), fs::read(cache.path(&[1; 32])).unwrap());
+        for at in 0..whole.len() {
+            fs::write(&path, &whole[..at]).unwrap();
+            assert_eq!(cache.load(&[1; 32]), None, "cut at {at}");
+            let mut damaged = whole.clone();
+            damaged[at] ^= 1;
+            fs::write(&path, damaged).unwrap();
+            assert_eq!(cache.load(&[1; 32]), None, "damaged at {at}");
+        }
+    }
+
+    #[test]
+    fn an_entry_that_others_may_write_is_a_miss() {
+        let (cache, _root) = cache();
+        cache.store(&[1; 32], b"code");
+        fs::set_permissions(cache.path(&[1; 32]), fs::Permissions::from_mode(0o666)).unwrap();
+        assert_eq!(cache.load(&[1; 32]), None);
+    }
+
+    #[test]
+    fn a_folder_that_cannot_be_made_is_no_error() {
+        let (cache, root) = cache();
+        fs::write(root.path().join("new"), "a file is in the way").unwrap();
+        cache.store(&[1; 32], b"code");
+        assert_eq!(cache.load(&[1; 32]), None);
+    }
+
+    #[test]
+    fn readers_see_whole_entries_while_writers_race() {
+        let (cache, _root) = cache();
+        cache.store(&[1; 32], &[0; 50_000]);
+        std::thread::scope(|scope| {
+            for byte in 0..4 {
+                let cache = &cache;
+                scope.spawn(move || {
+                    for _ in 0..50 {
+                        cache.store(&[1; 32], &[byte; 50_000]);
+                        let seen = cache.load(&[1; 32]).unwrap();
+                        assert_eq!(seen, [seen[0]; 50_000]);
+                    }
+                });
+            }
+        });
+    }
+
+    #[test]
+    fn trimming_removes_the_oldest_entries_and_nothing_else() {
+        let (cache, _root) = cache();
+        for age in 1..=4 {
+            cache.store(&[age; 32], &[0; 1000]);
+            let time = SystemTime::now() - Duration::from_secs(age.into());
+            File::open(cache.path(&[age; 32])).unwrap().set_modified(time).unwrap();
+        }
+        fs::write(cache.folder.join("notes"), [0; 5000]).unwrap();
+        trim(&cache.folder, 2500);
+        assert_eq!(
+            [1, 2, 3, 4].map(|age| cache.load(&[age; 32]).is_some()),
+            [true, true, false, false]
+        );
+        assert!(cache.folder.join("notes").exists());
+    }
+}

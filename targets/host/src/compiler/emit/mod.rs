@@ -1,0 +1,35 @@
+//! Writes a kernel's regions as LLVM IR, vectorized as their plans say.
+//!
+//! `kernel` writes the loops over groups and work-items, `flow` the blocks within, and `body` hands
+//! each node to the file for its kind.
+
+mod atomics;
+mod body;
+mod flow;
+mod guess;
+mod instructions;
+mod kernel;
+mod masks;
+mod maths;
+mod memory;
+mod ops;
+mod reports;
+mod strided;
+mod writer;
+
+pub use memory::MAX_SHUFFLED_STRIDE;
+pub use strided::StoreGroups;
+
+use super::isa::Isa;
+use super::layout::Layout;
+use super::plan::Plan;
+use super::regions::Regions;
+
+/// The text of a module that lacks only what the back end adds.
+pub fn emit(isa: &Isa, regions: &Regions, plans: &[Plan], layout: &Layout) -> String {
+    let mut w = writer::Writer::default();
+    let calls = kernel::define_entry(&mut w, isa, regions, plans, layout);
+    maths::define_routines(&mut w, isa, &calls);
+    reports::define_report(&mut w);
+    w.finish()
+}

@@ -1,0 +1,123 @@
+//! The instructions that generated code may use.
+
+use std::sync::OnceLock;
+
+use raddle_mux::env;
+
+use super::CompileError;
+
+/// A family of vector instructions, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Whatever LLVM makes of its own vectors on the architecture's baseline.
+    Generic,
+    Sse,
+    Avx2,
+    Avx512,
+}
+
+const NAMES: [(&str, Level); 4] = [
+    ("generic", Level::Generic),
+    ("sse", Level::Sse),
+    ("avx2", Level::Avx2),
+    ("avx512", Level::Avx512),
+];
+
+/// A CPU as the compiler sees it. It is described by its features, so LLVM need not know its name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Isa {
+    pub level: Level,
+    /// In LLVM's notation.
+    pub features: String,
+}
+
+impl Isa {
+    /// The best that this CPU has and the environment allows.
+    pub fn host() -> Result<&'static Self, CompileError> {
+        static HOST: OnceLock<Result<Isa, CompileError>> = OnceLock::new();
+        let detect = || {
+            let Some(cap) = env::HOST_ISA.get() else { return Ok(Self::at_most(Level::Avx512)) };
+            match NAMES.iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)) {
+                Some(&(_, level)) => Ok(Self::at_most(level)),
+                None => Err(CompileError::UnknownIsa(cap.to_string_lossy().into_owned())),
+            }
+        };
+        HOST.get_or_init(detect).as_ref().map_err(Clone::clone)
+    }
+
+    /// The best that this CPU has, up to `cap`.
+    pub fn at_most(cap: Level) -> Self {
+        let known = detect_features();
+        let is_whole = |level| known.iter().all(|&(needs, _, has)| needs > level || has);
+        let levels = [Level::Avx512, Level::Avx2].into_iter();
+        let floor = if known.is_empty() { Level::Generic } else { Level::Sse };
+        let best = levels.filter(|_| !known.is_empty()).find(|&level| is_whole(level));
+        let level = best.unwrap_or(floor).min(cap);
+        let allowed = known.iter().filter(|&&(needs, _, has)| has && needs <= level);
+        let mut features: Vec<String> = allowed.map(|(_, name, _)| format!("+{name}")).collect();
+        if level >= Level::Avx2 {
+            // Or LLVM would expand a masked gather to a branch for each lane.
+            features.push("+fast-gather".to_owned());
+        }
+        Self { level, features: features.join(",") }
+    }
+
+    /// Its name, as the environment variable spells it.
+    pub fn name(&self) -> &'static str {
+        NAMES[self.level as usize].0
+    }
+
+    /// The 32-bit lanes in a register.
+    pub fn lanes(&self) -> u32 {
+        match self.level {
+            Level::Generic | Level::Sse => 4,
+            Level::Avx2 => 8,
+            Level::Avx512 => 16,
+        }
+    }
+
+    /// How many vector registers there are.
+    pub fn registers(&self) -> u32 {
+        if self.level == Level::Avx512 || !cfg!(target_arch = "x86_64") { 32 } else { 16 }
+    }
+
+    /// Whether a mask is held as a bit for each lane, not as a vector of integers.
+    pub fn has_bit_masks(&self) -> bool {
+        self.level == Level::Avx512
+    }
+
+    /// Whether neighbouring elements of this many bytes can be loaded and stored under a mask.
+    pub fn has_masked_access(&self, bytes: u64) -> bool {
+        self.level == Level::Avx512 || self.level == Level::Avx2 && bytes >= 4
+    }
+
+    pub fn has_gather(&self, bytes: u64) -> bool {
+        self.level >= Level::Avx2 && bytes >= 4
+    }
+
+    pub fn has_scatter(&self, bytes: u64) -> bool {
+        self.level == Level::Avx512 && bytes >= 4
+    }
+}
+
+/// Each feature, with the level that it belongs to and whether this CPU has it.
+#[cfg(target_arch = "x86_64")]
+fn detect_features() -> Vec<(Level, &'static str, bool)> {
+    macro_rules! features {
+        ($($level:ident: $($name:tt),+;)+) => {
+            vec![$($((Level::$level, $name, is_x86_feature_detected!($name)),)+)+]
+        };
+    }
+    let mut features = features! {
+        Sse: "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt";
+        Avx2: "avx", "avx2", "fma", "f16c", "bmi2", "lzcnt";
+        Avx512: "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl";
+    };
+    features.push((Level::Avx2, "bmi", is_x86_feature_detected!("bmi1")));
+    features
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn detect_features() -> Vec<(Level, &'static str, bool)> {
+    Vec::new()
+}

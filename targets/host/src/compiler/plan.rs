@@ -1,0 +1,170 @@
+//! Chooses how many work-items a region runs at once.
+
+use std::fmt;
+
+use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type};
+use raddle_kernel::launch::SUB_GROUP_SIZE;
+use raddle_kernel::passes::edit::uses;
+
+use super::cost::Costs;
+use super::isa::Isa;
+use super::lower::has_collective;
+use super::regions::Regions;
+use super::schedule::Schedule;
+use super::shapes::{Among, Facts, Shapes};
+
+const NARROWEST: u32 = 4;
+/// Lanes are counted in the bits of an `i64`.
+const WIDEST: u32 = 64;
+/// The most registers that one 32-bit value takes in a row, and in a tile.
+const MAX_ROW_REGISTERS: u32 = 4;
+const MAX_TILE_REGISTERS: u32 = 8;
+/// A tile takes several registers a value only while the region stays under this many operations,
+/// which bounds the time to compile it.
+const CODE_BUDGET: usize = 6000;
+
+/// The work-items that run at once: `width` neighbours in each of `rows` rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile {
+    pub width: u32,
+    pub rows: u32,
+}
+
+impl Tile {
+    const SCALAR: Self = Self { width: 1, rows: 1 };
+
+    fn among(self) -> Among {
+        match self {
+            Self::SCALAR => Among::One,
+            Self { rows: 1, .. } => Among::Row,
+            _ => Among::Rows,
+        }
+    }
+}
+
+/// Why a region is not vectorized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    OneItem,
+    PrivateMemory,
+    MayWait,
+    Slower,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::OneItem => "a work-group has one work-item",
+            Self::PrivateMemory => "its private variables are too large to hold for several work-items",
+            Self::MayWait => "it loops on an atomic, so one work-item may be waiting for another",
+            Self::Slower => "vectors would be slower, as its work is mostly scattered accesses, atomics or uneven loops",
+        })
+    }
+}
+
+/// How a function is run.
+pub struct Plan {
+    pub tile: Tile,
+    /// Why the tile has one work-item, if it has.
+    pub reason: Option<Reason>,
+    pub schedule: Schedule,
+    pub shapes: Shapes,
+    /// Whether anything uses each value, by its index.
+    pub used: Vec<bool>,
+}
+
+impl Plan {
+    pub fn with_tile(function: &Function, facts: Facts<'_>, tile: Tile) -> Self {
+        let schedule = Schedule::new(function);
+        let shapes = Shapes::new(function, &schedule, tile.among(), facts);
+        let mut used = vec![false; function.value_count()];
+        uses(function).for_each(|value| used[value.index()] = true);
+        Self { tile, reason: None, schedule, shapes, used }
+    }
+
+    /// The plan for one of `regions`. `kernel_size` counts the operations of them all.
+    pub fn choose(function: &Function, regions: &Regions, isa: &Isa, kernel_size: usize) -> Self {
+        let (tile, reason) = match choose_tile(function, regions, isa, kernel_size) {
+            Ok(tile) => (tile, None),
+            Err(reason) => (Tile::SCALAR, Some(reason)),
+        };
+        Self { reason, ..Self::with_tile(function, regions.facts(), tile) }
+    }
+}
+
+fn choose_tile(
+    function: &Function,
+    regions: &Regions,
+    isa: &Isa,
+    kernel_size: usize,
+) -> Result<Tile, Reason> {
+    if has_collective(function, Scope::SubGroup) {
+        return Ok(Tile { width: SUB_GROUP_SIZE, rows: 1 });
+    }
+    let schedule = Schedule::new(function);
+    let [columns, rows] = [0, 1].map(|dimension| regions.geometry.extent(dimension));
+    if columns == Some(1) {
+        return Err(Reason::OneItem);
+    } else if regions.lane_limit == Some(1) {
+        return Err(Reason::PrivateMemory);
+    } else if may_wait(function, &schedule) {
+        return Err(Reason::MayWait);
+    }
+    let registers = (CODE_BUDGET / kernel_size.max(1)).clamp(1, MAX_TILE_REGISTERS as usize) as u32;
+    let most_lanes = regions.lane_limit.unwrap_or(u32::MAX).min(registers * isa.lanes());
+    let widest = columns
+        .map_or(isa.lanes(), u32::next_power_of_two)
+        .clamp(NARROWEST, WIDEST.min(MAX_ROW_REGISTERS * isa.lanes()));
+    let powers = |least: u32, most: u32| {
+        std::iter::successors(Some(least), |n| Some(n * 2)).take_while(move |&n| n <= most)
+    };
+    let most_rows =
+        rows.filter(|_| !depends_on_order(function)).map_or(1, |rows| 1 << rows.trailing_zeros());
+    let mut tiles = vec![Tile::SCALAR];
+    for rows in powers(1, most_rows) {
+        let narrowest = isa.lanes().min(widest).min(most_lanes);
+        tiles.extend(
+            powers(narrowest, widest.min(most_lanes / rows)).map(|width| Tile { width, rows }),
+        );
+    }
+    let mut best = (f64::INFINITY, Tile::SCALAR);
+    for alike in tiles.chunk_by(|x, y| x.among() == y.among()) {
+        let shapes = Shapes::new(function, &schedule, alike[0].among(), regions.facts());
+        let costs = Costs::new(function, &schedule, &shapes, isa);
+        for &tile in alike {
+            let cost = costs.per_item(tile, columns);
+            // A larger tile is more code to compile, so it must be clearly better.
+            if cost < best.0 * 0.95 {
+                best = (cost, tile);
+            }
+        }
+    }
+    if let Ok(forced) = std::env::var("TILE") {
+        let (w, r) = forced.split_once('x').unwrap();
+        best.1 = Tile { width: w.parse().unwrap(), rows: r.parse().unwrap() };
+    } //TUNE
+    if best.1 == Tile::SCALAR { Err(Reason::Slower) } else { Ok(best.1) }
+}
+
+/// In a vector, a lane that holds a lock cannot go on while another spins for it.
+fn may_wait(function: &Function, schedule: &Schedule) -> bool {
+    let mut in_loops = schedule
+        .order
+        .iter()
+        .filter(|&&block| schedule.loops.depth(block) > 0)
+        .flat_map(|&block| &function[block].body);
+    in_loops.any(|&value| {
+        matches!(
+            function[value].op,
+            Op::Atomic { op: AtomicOp::Exchange | AtomicOp::CompareExchange, .. }
+        )
+    })
+}
+
+/// Rows that run together take their turns out of order, which a work-group's operations must not.
+fn depends_on_order(function: &Function) -> bool {
+    function.body().any(|value| match function[value].op {
+        Op::Atomic { .. } => function[function[value].args[0]].ty == Type::Ptr(Space::Private),
+        op => op == Op::Print,
+    })
+}

@@ -1,0 +1,185 @@
+//! One launch, as threads run it: a range of groups at a time.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use raddle_kernel::ir::{Allocation, Space};
+use raddle_kernel::launch::{Argument, Cause, Fault, Grid};
+use raddle_kernel::{Globals, passes, printf};
+use smallvec::SmallVec;
+
+use crate::compiler::abi::{self, Launch, PRINTED_TYPES, Printed, SCRATCH_ALIGN, Span};
+use crate::compiler::layout::place;
+use crate::program::{Compiled, Program};
+use raddle_kernel::DefaultFloatMode;
+
+pub struct Job<'a> {
+    program: &'a Program,
+    kernel: usize,
+    grid: Grid,
+    arguments: SmallVec<[abi::Argument; 12]>,
+    scratch_bytes: u64,
+    /// The code for full groups.
+    full: Arc<Compiled>,
+    /// The code for short groups, if the launch has any.
+    short: Option<Arc<Compiled>>,
+    values: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        program: &'a Program,
+        kernel: usize,
+        grid: &Grid,
+        arguments: &[Argument<'a>],
+        full: Arc<Compiled>,
+        short: Option<Arc<Compiled>>,
+    ) -> Self {
+        let mut scratch_bytes =
+            full.scratch_bytes.max(short.as_ref().map_or(0, |short| short.scratch_bytes));
+        let pass = |argument: &Argument<'_>| {
+            let (address, size) = match *argument {
+                Argument::Value(bytes) => (bytes.as_ptr().expose_provenance() as u64, bytes.len()),
+                Argument::Buffer { address, size } => (address.expose_provenance() as u64, size),
+                Argument::Local(size) => {
+                    (place(&mut scratch_bytes, size as u64, SCRATCH_ALIGN), size)
+                }
+                _ => (0, 0),
+            };
+            abi::Argument { address, size: size as u64 }
+        };
+        let arguments = arguments.iter().map(pass).collect();
+        Self {
+            program,
+            kernel,
+            grid: *grid,
+            arguments,
+            scratch_bytes,
+            full,
+            short,
+            values: PhantomData,
+        }
+    }
+
+    /// How many groups there are to run.
+    pub fn groups(&self) -> u64 {
+        self.grid.group_count.iter().product()
+    }
+
+    /// The work-items of a full group.
+    pub fn group_size(&self) -> u64 {
+        self.grid.local.map(u64::from).iter().product()
+    }
+
+    /// The scratch memory that each thread needs.
+    pub fn scratch_bytes(&self) -> usize {
+        usize::try_from(self.scratch_bytes).unwrap_or(usize::MAX)
+    }
+
+    /// Runs these of the launch's groups, which are numbered with dimension 0 running fastest.
+    ///
+    /// # Safety
+    /// The arguments suit the kernel and their buffers are valid. Unless the program is checked, the
+    /// kernel stays within them. `scratch` has [`scratch_bytes`](Self::scratch_bytes) bytes for this
+    /// thread alone, and is aligned to [`SCRATCH_ALIGN`].
+    pub unsafe fn run(&self, mut groups: Range<u64>, scratch: *mut u8) -> Result<(), Fault> {
+        let _mode = DefaultFloatMode::enter();
+        let grid = &self.grid;
+        let launch = Launch {
+            dimensions: grid.dimensions.into(),
+            global_size: grid.global,
+            global_offset: grid.offset,
+            group_count: grid.groups(),
+            enqueued_local_size: grid.local.map(u64::from),
+            scratch_bytes: self.scratch_bytes,
+            arguments: self.arguments.as_ptr(),
+            variables: self.program.variables.as_ptr().cast(),
+            print,
+            globals: &self.program.globals,
+        };
+        let full_in_row = grid.global[0] / u64::from(grid.local[0]);
+        let [columns, rows, _] = grid.group_count;
+        while !groups.is_empty() {
+            let index = [
+                groups.start % columns,
+                groups.start / columns % rows,
+                groups.start / columns / rows,
+            ];
+            let first_group = std::array::from_fn(|d| grid.first_group[d] + index[d]);
+            let alike = full_in_row.saturating_sub(first_group[0]).max(1);
+            let count = (groups.end - groups.start).min(columns - index[0]).min(alike);
+            let size = grid.size_of_group(first_group);
+            let compiled = self.short.as_ref().filter(|_| size != grid.local).unwrap_or(&self.full);
+            let mut span =
+                Span { first_group, count, local_size: size.map(u64::from), ..Span::default() };
+            // SAFETY: the code was made for groups of this size, and the caller vouches for the rest.
+            if unsafe { (compiled.code.entry)(&launch, scratch, &mut span) } != 0 {
+                return Err(self.fault(&span));
+            }
+            groups.start += count;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn fault(
+        &self,
+        Span { first_group, local_size: [columns, rows, _], report, .. }: &Span,
+    ) -> Fault {
+        let (module, grid) = (self.program.module(), &self.grid);
+        let kernel = &module.kernels[self.kernel];
+        let group = [report.group, first_group[1], first_group[2]];
+        let local =
+            [report.item % columns, report.item / columns % rows, report.item / columns / rows];
+        let work_item = std::array::from_fn(|d| {
+            grid.offset[d].wrapping_add(group[d] * u64::from(grid.local[d]) + local[d])
+        });
+        let describe = |allocation| {
+            // Inlining numbers the private variables as it did when the kernel was compiled.
+            let slots = passes::inline(module, kernel.function).map(|function| function.slots);
+            module.describe(allocation, &kernel.signature, &slots.unwrap_or_default())
+        };
+        let writes = report.writes != 0;
+        let cause = match (report.code, Allocation::from_code(report.code)) {
+            (abi::UNREACHABLE, _) => Cause::Unreachable,
+            (abi::DIVERGENT_BARRIER, _) => Cause::DivergentBarrier,
+            (_, None) => Cause::WildPointer,
+            (_, Some(allocation @ Allocation::Global(id)))
+                if writes && module.globals[id.index()].space == Space::Constant =>
+            {
+                Cause::WriteToConstant(describe(allocation))
+            }
+            (_, Some(allocation)) => Cause::OutOfBounds {
+                allocation: describe(allocation),
+                allocation_size: report.limit,
+                offset: report.offset as i64,
+                size: report.size,
+                writes,
+            },
+        };
+        Fault::new(&kernel.signature.name, work_item, cause)
+    }
+}
+
+/// # Safety
+/// `globals` is valid, and `values` points to `count` values.
+unsafe extern "C" fn print(
+    globals: *const Globals,
+    format: u64,
+    values: *const Printed,
+    count: u64,
+) -> i32 {
+    // SAFETY: the caller vouches for both.
+    let (globals, values) =
+        unsafe { (&*globals, std::slice::from_raw_parts(values, count as usize)) };
+    let attempt = std::panic::AssertUnwindSafe(|| {
+        let values: Vec<_> =
+            values.iter().map(|value| (PRINTED_TYPES[value.ty as usize], value.bits)).collect();
+        let mut text = Vec::new();
+        let status = printf::format(globals, format, &values, &mut text);
+        printf::emit(&text);
+        status
+    });
+    std::panic::catch_unwind(attempt).unwrap_or(-1)
+}

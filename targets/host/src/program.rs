@@ -1,0 +1,203 @@
+//! A module on the host: its variables, and the code that has been made for its kernels.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use raddle_kernel::Globals;
+use raddle_kernel::ir::{GlobalId, Module};
+use raddle_kernel::launch::{Argument, Grid};
+use rustc_hash::FxHashMap;
+
+use crate::cache::Cache;
+use crate::compiler::abi::SMALL_ALLOCATION;
+use crate::compiler::isa::Isa;
+use crate::compiler::{CompileError, Local, Variant, Vectorized};
+use crate::job::Job;
+use crate::llvm::{self, Code, Output};
+use raddle_kernel::DefaultFloatMode;
+
+/// A kernel is compiled for at most this many exact local sizes. Others share general code.
+const MAX_EXACT_SIZES: usize = 8;
+/// Beside short groups, which need general code, fewer full ones than this are not worth their own.
+const MIN_FULL_GROUPS: u64 = 16;
+/// General code is made for powers of two from this size up.
+const SMALLEST_BOUND: u32 = 256;
+/// LLVM recurses deeply on large functions. Pages that it does not reach cost nothing.
+const COMPILER_STACK_BYTES: usize = 64 << 20;
+
+/// What [`Program::listing`] shows.
+#[derive(Clone, Copy, Debug)]
+pub enum Listing {
+    Summary,
+    Ir,
+    Assembly,
+}
+
+/// One variant of a kernel, ready to run.
+pub struct Compiled {
+    pub code: Code,
+    pub scratch_bytes: u64,
+}
+
+type Slot = Arc<OnceLock<Result<Arc<Compiled>, CompileError>>>;
+
+pub struct Program {
+    module: Module,
+    pub globals: Globals,
+    /// The address of each variable, for generated code.
+    pub variables: Vec<usize>,
+    checked: bool,
+    /// All that the code depends on, but for the kernel, the variant and the CPU.
+    identity: blake3::Hash,
+    /// By kernel.
+    variants: Vec<Mutex<FxHashMap<Variant, Slot>>>,
+}
+
+impl Program {
+    pub fn new(
+        spirv: &[u8],
+        specialization: &[(u32, u64)],
+        checked: bool,
+    ) -> Result<Self, CompileError> {
+        let _mode = DefaultFloatMode::enter();
+        let module = raddle_kernel::read(spirv, specialization)?;
+        let globals = Globals::new(&module)?;
+        let address = |index| globals.address(GlobalId::new(index)).expose_provenance();
+        let variables = (0..module.globals.len()).map(address).collect();
+        let description = format!("{} {specialization:?} {checked}\n", env!("COMPILER_DIGEST"));
+        let identity =
+            blake3::Hasher::new().update(description.as_bytes()).update(spirv).finalize();
+        let variants = module.kernels.iter().map(|_| Mutex::default()).collect();
+        Ok(Self { module, globals, variables, checked, identity, variants })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Compiles or loads what the launch needs, which is quick once it has been done.
+    pub fn prepare<'a>(
+        &'a self,
+        kernel: usize,
+        grid: &Grid,
+        arguments: &[Argument<'a>],
+    ) -> Result<Job<'a>, CompileError> {
+        let is_large = |argument: &Argument<'_>| matches!(*argument, Argument::Buffer { size, .. } if size as u64 >= SMALL_ALLOCATION);
+        let small_buffers = !arguments.iter().any(is_large);
+        let general = Local::AtMost(
+            grid.local.iter().product::<u32>().next_power_of_two().max(SMALLEST_BOUND),
+        );
+        let full_in = |d: usize| {
+            (grid.global[d] / u64::from(grid.local[d]))
+                .saturating_sub(grid.first_group[d])
+                .min(grid.group_count[d])
+        };
+        let has_short = (0..3).any(|d| full_in(d) < grid.group_count[d]);
+        let full_groups = (0..3).map(full_in).fold(1, u64::saturating_mul);
+        let wants_exact = !has_short || full_groups >= MIN_FULL_GROUPS;
+        let exact = Variant { local: Local::Exact(grid.local), small_buffers };
+        let general = || self.compiled(kernel, Variant { local: general, small_buffers });
+        let full = if wants_exact && self.has_room_for(kernel, exact) {
+            self.compiled(kernel, exact)?
+        } else {
+            general()?
+        };
+        let short = if has_short { Some(general()?) } else { None };
+        Ok(Job::new(self, kernel, grid, arguments, full, short))
+    }
+
+    fn has_room_for(&self, kernel: usize, variant: Variant) -> bool {
+        let variants = self.variants[kernel].lock().unwrap_or_else(PoisonError::into_inner);
+        variants.contains_key(&variant)
+            || variants.keys().filter(|known| matches!(known.local, Local::Exact(_))).count()
+                < MAX_EXACT_SIZES
+    }
+
+    fn compiled(&self, kernel: usize, variant: Variant) -> Result<Arc<Compiled>, CompileError> {
+        let slot = Arc::clone(
+            self.variants[kernel]
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(variant)
+                .or_default(),
+        );
+        slot.get_or_init(|| self.load_or_compile(kernel, variant).map(Arc::new)).clone()
+    }
+
+    /// A cache entry is the size of the scratch memory, then the object file.
+    fn load_or_compile(&self, kernel: usize, variant: Variant) -> Result<Compiled, CompileError> {
+        let isa = Isa::host()?;
+        let description = format!("{kernel} {variant:?} {} {isa:?}", std::env::consts::ARCH);
+        let key = blake3::keyed_hash(self.identity.as_bytes(), description.as_bytes());
+        let cache = Cache::from_environment();
+        if let Some(entry) = cache.as_ref().and_then(|cache| cache.load(key.as_bytes()))
+            && let Some((scratch_bytes, object)) = entry.split_first_chunk()
+            && let Ok(code) = Code::load(object, isa)
+        {
+            return Ok(Compiled { code, scratch_bytes: u64::from_le_bytes(*scratch_bytes) });
+        }
+        let (scratch_bytes, object) = self.with_vectorized(kernel, variant, |vectorized| {
+            Ok((
+                vectorized.scratch_bytes(),
+                llvm::compile(vectorized.llvm_ir(), isa, Output::Object)?,
+            ))
+        })?;
+        let code = Code::load(&object, isa)?;
+        if let Some(cache) = cache {
+            cache.store(key.as_bytes(), &[&scratch_bytes.to_le_bytes()[..], &object].concat());
+        }
+        Ok(Compiled { code, scratch_bytes })
+    }
+
+    /// Runs the compiler on a thread of its own, which has the stack for it and contains a panic.
+    fn with_vectorized<T: Send>(
+        &self,
+        kernel: usize,
+        variant: Variant,
+        finish: impl FnOnce(Vectorized<'_>) -> Result<T, CompileError> + Send,
+    ) -> Result<T, CompileError> {
+        let kernel = &self.module.kernels[kernel];
+        let internal = |why: String| CompileError::Internal(kernel.signature.name.clone(), why);
+        let compile = || {
+            let _mode = DefaultFloatMode::enter();
+            finish(Vectorized::new(&self.module, kernel, self.checked, variant, Isa::host()?)?)
+        };
+        std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new()
+                .name("raddle-compiler".to_owned())
+                .stack_size(COMPILER_STACK_BYTES);
+            let thread = builder
+                .spawn_scoped(scope, compile)
+                .map_err(|error| CompileError::NoThread(error.to_string()))?;
+            thread.join().map_err(|panic| match panic.downcast::<String>() {
+                Ok(message) => internal(*message),
+                Err(panic) => internal(
+                    panic.downcast_ref::<&str>().copied().unwrap_or("it panicked").to_owned(),
+                ),
+            })?
+        })
+    }
+
+    /// Shows what is made of a kernel for groups of this size.
+    pub fn listing(
+        &self,
+        kernel: usize,
+        local: [u32; 3],
+        listing: Listing,
+    ) -> Result<String, CompileError> {
+        self.with_vectorized(
+            kernel,
+            Variant { local: Local::Exact(local), small_buffers: true },
+            |vectorized| {
+                Ok(match listing {
+                    Listing::Summary => vectorized.summary(),
+                    Listing::Ir => vectorized.ir(),
+                    Listing::Assembly => {
+                        let text =
+                            llvm::compile(vectorized.llvm_ir(), Isa::host()?, Output::Assembly)?;
+                        String::from_utf8_lossy(&text).into_owned()
+                    }
+                })
+            },
+        )
+    }
+}
