@@ -69,3 +69,8 @@ impl Workload {
         Ok((launch, buffers))
     }
 }
+
+/// Runs the README's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

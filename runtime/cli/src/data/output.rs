@@ -100,6 +100,13 @@ fn target(path: &Path) -> io::Result<Option<PathBuf>> {
     let target = match path.metadata() {
         Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
         Ok(found) if !found.is_file() => return Ok(None),
+        // Such as `/dev/stdout`, when the shell has opened a file for it.
+        Ok(_)
+            if path.is_symlink()
+                && (path.starts_with("/dev/fd") || path.parent() == Some("/dev".as_ref())) =>
+        {
+            return Ok(None);
+        }
         Ok(_) => {
             // Renaming would replace a file that is marked as not to be written.
             File::options().write(true).open(path)?;

@@ -3,7 +3,7 @@
 use std::fs::Permissions;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Ending, Sandbox};
 
 #[test]
 fn a_bad_access_is_named_and_the_older_result_stays() {
@@ -56,4 +56,16 @@ fn a_file_may_be_updated_in_place_through_a_link_and_keeps_its_mode() {
     assert_eq!(sandbox.numbers::<i32>("a:b"), [5, 6]);
     assert_eq!(sandbox.path("a:b").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert_eq!(sandbox.files(), ["a:b", "k.spv", "link"]);
+}
+
+#[test]
+fn a_file_behind_standard_output_is_added_to_and_not_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", "older ");
+    sandbox.write("x", "new");
+    let log = std::fs::File::options().append(true).open(sandbox.path("log")).unwrap();
+    let mut command =
+        sandbox.command("run k.spv --kernel keep_bytes --global 1 inout=x:/dev/stdout");
+    Ending::of(command.stdout(log)).expect(0, &[]);
+    assert_eq!(sandbox.read("log"), b"older new");
 }
