@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use raddle::Constant;
+
 use crate::harness::assembly::{Assembly, EMPTY};
 use crate::harness::check_module;
 
@@ -9,7 +11,7 @@ use crate::harness::check_module;
 /// compares the result's bits. Result `n` is `%rn`. One that is given as `None` is not stored.
 fn check_results(
     module: Assembly<'_>,
-    specialization: &[(u32, u32)],
+    specialization: &[(u32, Constant)],
     rows: &[(&str, Option<u64>)],
 ) {
     let (mut declarations, mut body) = (module.declarations.to_owned(), module.body.to_owned());
@@ -231,9 +233,10 @@ fn specialization_reaches_expressions_sizes_and_initializers() {
         %global_array = OpTypePointer CrossWorkgroup %array
         %table = OpVariable %global_array CrossWorkgroup
         %variable = OpVariable %global_f32 CrossWorkgroup %scale";
-    let cases: [(&[(u32, u32)], [u64; 3]); 2] = [
-        (&[], [5 << 32 | 0xffff_ffff, 20, 1.5f32.to_bits().into()]),
-        (&[(3, 7), (4, 1), (9, 0x4000_0000)], [7 << 32 | 14, 28, 0x4000_0000]),
+    let given = [(3, 7u32.into()), (4, true.into()), (9, 2f32.into())];
+    let cases = [
+        (&[][..], [5 << 32 | 0xffff_ffff, 20, 1.5f32.to_bits().into()]),
+        (&given, [7 << 32 | 14, 28, 0x4000_0000]),
     ];
     for (specialization, [swapped, size, scale]) in cases {
         check_results(

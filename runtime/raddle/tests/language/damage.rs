@@ -1,6 +1,6 @@
 //! Damaged and outsized modules: an error or a sound module, and never a panic.
 //!
-//! `RADDLE_TEST_MUTATIONS=1000000 cargo test --test language damage` tries more of them.
+//! `RADDLE_TEST_MUTATIONS=1000000 cargo test --test language mutated` tries more of them.
 
 use std::fmt::Write;
 

@@ -9,6 +9,7 @@ use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use launch::Subject;
+use raddle::Constant;
 pub use raddle_producers::Producer;
 
 pub const ALL: &[Producer] = &Producer::ALL;
@@ -35,7 +36,7 @@ pub fn check(source: &str, producers: &[Producer], test: impl Fn(&Subject)) {
 }
 
 /// Runs `test` on a module, on each device.
-pub fn check_module(spirv: &[u8], specialization: &[(u32, u32)], test: impl Fn(&Subject)) {
+pub fn check_module(spirv: &[u8], specialization: &[(u32, Constant)], test: impl Fn(&Subject)) {
     for subject in Subject::on_each_device(spirv, specialization) {
         println!("on {subject}");
         test(&subject);
