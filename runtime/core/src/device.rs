@@ -206,8 +206,8 @@ pub(crate) struct Owned<H: Handle> {
 
 impl<H: Handle> Drop for Owned<H> {
     fn drop(&mut self) {
-        // SAFETY: whatever refers to the object holds its owner.
         if fork::check().is_ok()
+            // SAFETY: whatever refers to the object holds its owner.
             && let Err(error) = unsafe { self.handle.destroy(&self.device.0.proxy) }
         {
             self.device.failure(error);

@@ -139,6 +139,7 @@ impl ValidLaunch {
             kernel: self.handle,
             grid: self.grid,
             arguments: List::new(arguments),
+            reached: List::new(&[]),
         };
         (self.groups() > 0).then_some(launch)
     }

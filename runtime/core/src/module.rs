@@ -198,8 +198,8 @@ impl Kernel {
     pub(crate) fn handle(&self, mode: Mode) -> Result<KernelHandle> {
         let (device, Instance { kernels, module }) = (self.device(), self.module.instance(mode)?);
         let name = List::new(self.signature().name.as_bytes());
-        // SAFETY: the module is live, and has this entry point.
         let make = || {
+            // SAFETY: the module is live, and has this entry point.
             device.create(|target| unsafe {
                 target.create_kernel(device.index(), module.handle, name)
             })

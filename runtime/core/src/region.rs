@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use raddle_kernel::ir::Type;
 use raddle_mux::cpu::Memory;
-use raddle_mux::{BufferHandle, Capabilities, Target};
+use raddle_mux::{BufferHandle, Capabilities, MemoryKind, Target};
 
 use crate::device::Owned;
 use crate::usage::Usage;
@@ -34,9 +34,12 @@ impl Region {
         let limit = device.info().max_buffer_bytes.min(isize::MAX as u64);
         device.fits("the buffer", bytes, limit, "work on the data in parts")?;
         let size = bytes as usize;
+        let visible = device.has(Capabilities::HOST_VISIBLE);
+        let kind = if visible { MemoryKind::HostVisible } else { MemoryKind::DeviceLocal };
         // SAFETY: the size is within the limit, and not 0.
-        let buffer = device
-            .create(|target| unsafe { target.create_buffer(device.index(), size.max(1) as u64) })?;
+        let buffer = device.create(|target| unsafe {
+            target.create_buffer(device.index(), size.max(1) as u64, kind)
+        })?;
         let allocation = Arc::new(Allocation { buffer, usage: Arc::default() });
         Ok(Self { allocation, offset: 0, size, element: None })
     }

@@ -1,6 +1,8 @@
 //! Commands, as plain data with the same layout in Rust and in C.
 
-use crate::{BufferHandle, KernelHandle, List, SemaphoreHandle};
+use std::ffi::c_void;
+
+use crate::{BufferHandle, ImageHandle, KernelHandle, List, Sampler, SemaphoreHandle};
 
 /// One step of a command buffer. No command has size 0.
 ///
@@ -39,6 +41,91 @@ pub enum Command<'a> {
     } = 3,
     /// Runs a kernel.
     Launch(Launch<'a>) = 4,
+    /// Copies a block of rows and slices, and touches no byte between them. The two blocks share
+    /// no byte, and at most one is the host's.
+    ///
+    /// With an image on either side it needs [`IMAGES`](crate::Capabilities::IMAGES), and two
+    /// images have one format. Otherwise it needs
+    /// [`BLOCK_COPIES`](crate::Capabilities::BLOCK_COPIES).
+    CopyBlock {
+        /// The block to copy.
+        source: Place,
+        /// Where it goes.
+        destination: Place,
+        /// The length of a row, the rows of a slice, and the slices. A row is measured in texels
+        /// if either side is an image, or else in bytes.
+        extent: [u64; 3],
+    } = 5,
+    /// Sets a block of texels. Needs [`IMAGES`](crate::Capabilities::IMAGES).
+    FillImage {
+        /// The image.
+        image: ImageHandle,
+        /// The block's first texel.
+        origin: [u64; 3],
+        /// The block's size in texels.
+        extent: [u64; 3],
+        /// The bytes of one texel, in the image's format.
+        texel: List<'a, u8>,
+    } = 6,
+    /// Calls the host, after the commands before it have ended and before those after it begin.
+    /// Needs [`CALLBACKS`](crate::Capabilities::CALLBACKS).
+    Callback(Callback) = 7,
+    /// Reads a counter, after the commands before it have ended and before those after it begin.
+    Query {
+        /// 0 for the device's clock in nanoseconds, which never falls and needs
+        /// [`TIMESTAMPS`](crate::Capabilities::TIMESTAMPS). Or else the number, from 1, of a line
+        /// of [`Target::counters`](crate::Target::counters).
+        counter: u32,
+        /// Aligned room in the host's memory, valid until the command buffer is destroyed. It is
+        /// written before the next callback, or else before the dispatch is finished.
+        destination: *mut u64,
+    } = 8,
+}
+
+/// Where a block starts, and how it is laid out. The block lies within it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+#[repr(C, u32)]
+pub enum Place {
+    /// The host's memory.
+    Host {
+        /// The first byte, at any alignment, valid until the command buffer is destroyed.
+        address: *mut u8,
+        /// As in [`Pitched`].
+        pitches: [u64; 2],
+    } = 0,
+    /// A buffer.
+    Buffer(Pitched) = 1,
+    /// An image.
+    Image {
+        /// The image.
+        image: ImageHandle,
+        /// The first texel.
+        origin: [u64; 3],
+    } = 2,
+}
+
+/// Rows and slices in a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Pitched {
+    /// From the first byte of the first row to the last byte of the last.
+    pub region: Region,
+    /// The bytes from one row to the next, which is no less than a row; and from one slice to the
+    /// next, which is no less than that many times the rows.
+    pub pitches: [u64; 2],
+}
+
+/// A function of the host's, valid until the command buffer is destroyed.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Callback {
+    /// Passed to `call`.
+    pub context: *const c_void,
+    /// Called on any thread, with no lock held: it may call the target again, but does not wait
+    /// for work. If it returns `false`, the command fails with
+    /// [`Callback`](crate::ErrorKind::Callback).
+    pub call: unsafe extern "C" fn(context: *const c_void) -> bool,
 }
 
 /// Bytes that lie within a buffer.
@@ -63,6 +150,9 @@ pub struct Launch<'a> {
     pub grid: Grid,
     /// One for each parameter, of the kind and size that it asks for.
     pub arguments: List<'a, Argument<'a>>,
+    /// The [`Shared`](crate::MemoryKind::Shared) memory that it reaches by address, rather than
+    /// through a buffer argument. It is empty for a checked or a built-in kernel.
+    pub reached: List<'a, Region>,
 }
 
 /// The work-items of a launch, and the work-groups among them to run. Every work-item function
@@ -97,11 +187,19 @@ pub enum Argument<'a> {
     Null = 2,
     /// This many bytes of local memory for each group; not 0.
     Local(u64) = 3,
+    /// An image of the parameter's kind, in a format that allows its access.
+    Image(ImageHandle) = 4,
+    /// A sampler.
+    Sampler(Sampler) = 5,
+    /// A pointer into [`Launch::reached`] or, with
+    /// [`SYSTEM_ADDRESSES`](crate::Capabilities::SYSTEM_ADDRESSES), into any of the host's memory.
+    /// It is not null, and no checked or built-in kernel is given one.
+    Address(*mut u8) = 6,
 }
 
 // These are the strides of arrays that cross the ABI. A new kind that needs more room must point
 // to its data.
-const _: () = assert!(size_of::<Command<'_>>() == 144 && size_of::<Argument<'_>>() == 32);
+const _: () = assert!(size_of::<Command<'_>>() == 160 && size_of::<Argument<'_>>() == 32);
 
 /// The moment at which a semaphore reaches a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,6 +30,28 @@ pub struct DeviceInfo {
     pub max_group_private_bytes: u64,
     /// The most work-items in a group.
     pub max_group_size: u32,
+    /// The most texels along a side of a 1-D or 2-D image.
+    pub max_image_side: u32,
+    /// The most texels along a side of a 3-D image.
+    pub max_volume_side: u32,
+    /// The most layers in an array of images.
+    pub max_image_layers: u32,
+    /// The most texels in an image of kind [`D1Buffer`](crate::ImageKind::D1Buffer).
+    pub max_buffer_texels: u64,
+}
+
+/// How one kernel may be grouped. It grows as [`DeviceInfo`] does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct KernelInfo {
+    /// The most work-items in a group, or 0 for the device's limit.
+    pub max_group_size: u32,
+    /// Groups whose size is a multiple of this run best. 0 means 1.
+    pub group_size_multiple: u32,
+    /// Work-items in a sub-group, which is a run of linear local ids; a group's last may be short.
+    /// It is 0 if the device has no sub-groups.
+    pub sub_group_size: u32,
 }
 
 bitflags::bitflags! {
@@ -43,8 +65,32 @@ bitflags::bitflags! {
         const CHECKED = 1 << 1;
         /// It runs a part of a launch's work-groups.
         const GROUP_RANGES = 1 << 2;
-        /// The host can read and write its buffers in place.
+        /// It has memory that the host can read and write in place.
         const HOST_VISIBLE = 1 << 3;
+        /// That memory is as quick as any that it has, so it is the default.
+        const UNIFIED_MEMORY = 1 << 4;
+        /// It makes buffers of the program's own memory, with no copy.
+        const WRAPPING = 1 << 5;
+        /// It has memory that its kernels and the host see at one address.
+        const SHARED_ADDRESSES = 1 << 6;
+        /// Its kernels can follow pointers into any of the host's memory.
+        const SYSTEM_ADDRESSES = 1 << 7;
+        /// It copies 2-D and 3-D blocks of buffers. Without this, it is given them row by row.
+        const BLOCK_COPIES = 1 << 8;
+        /// It has images and samplers.
+        const IMAGES = 1 << 9;
+        /// It makes images whose texels lie in a buffer.
+        const BUFFER_IMAGES = 1 << 10;
+        /// It has built-in kernels.
+        const BUILTINS = 1 << 11;
+        /// It calls the host from a command buffer.
+        const CALLBACKS = 1 << 12;
+        /// It reads its clock from a command buffer.
+        const TIMESTAMPS = 1 << 13;
+        /// It has counters, and reads them from a command buffer.
+        const COUNTERS = 1 << 14;
+        /// It can be divided into sub-devices.
+        const SUB_DEVICES = 1 << 15;
     }
 }
 

@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Configuration = 7,
     /// The target leaves out this optional call.
     NotOffered = 8,
+    /// A callback of the host's said that it failed.
+    Callback = 9,
 }
 
 impl Error {
@@ -58,8 +60,16 @@ impl Error {
     /// The error that a status other than 0 stands for. A newer target may know more kinds.
     pub(crate) fn from_status(status: u32, message: String) -> Self {
         use ErrorKind::*;
-        let kinds =
-            [Unsupported, OutOfMemory, Compile, Fault, DeviceLost, Configuration, NotOffered];
+        let kinds = [
+            Unsupported,
+            OutOfMemory,
+            Compile,
+            Fault,
+            DeviceLost,
+            Configuration,
+            NotOffered,
+            Callback,
+        ];
         let kind = kinds.into_iter().find(|&kind| kind as u32 == status).unwrap_or(Other);
         if message.is_empty() {
             return Self::new(kind, format!("the target failed with status {status}"));

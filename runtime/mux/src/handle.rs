@@ -14,9 +14,11 @@ macro_rules! handles {
 handles! {
     /// Memory on a device.
     BufferHandle;
+    /// Texels on a device.
+    ImageHandle;
     /// A SPIR-V module, specialized for a device.
     ModuleHandle;
-    /// An entry point of a module.
+    /// An entry point of a module, or a built-in kernel.
     KernelHandle;
     /// A frozen list of commands.
     CommandsHandle;

@@ -12,13 +12,22 @@ mod device;
 pub mod env;
 mod error;
 mod handle;
+mod image;
 mod list;
+mod memory;
 mod target;
 
-pub use command::{Argument, Command, Grid, Launch, Listing, Point, Region, Specialization};
+pub use command::{
+    Argument, Callback, Command, Grid, Launch, Listing, Pitched, Place, Point, Region,
+    Specialization,
+};
 pub use completion::Completion;
-pub use device::{Capabilities, DeviceInfo, DeviceKind, Name};
+pub use device::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Name};
 pub use error::{Error, ErrorKind, Result};
-pub use handle::{BufferHandle, CommandsHandle, KernelHandle, ModuleHandle, SemaphoreHandle};
+pub use handle::{
+    BufferHandle, CommandsHandle, ImageHandle, KernelHandle, ModuleHandle, SemaphoreHandle,
+};
+pub use image::{Format, ImageAccess, ImageInfo, ImageKind, Sampler};
 pub use list::List;
+pub use memory::{Flush, MemoryKind};
 pub use target::{Open, Target};

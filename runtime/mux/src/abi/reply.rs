@@ -5,28 +5,28 @@ use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::{
-    BufferHandle, CommandsHandle, DeviceInfo, Error, KernelHandle, List, ModuleHandle, Result,
-    SemaphoreHandle,
+    BufferHandle, CommandsHandle, DeviceInfo, Error, ImageAccess, ImageHandle, KernelHandle,
+    KernelInfo, List, ModuleHandle, Result, SemaphoreHandle,
 };
 
 /// Where a call puts its result.
 #[derive(Debug)]
 #[repr(C)]
 pub struct Reply {
-    /// Zeroed room for a result that is not text. The callee writes as much of it as both know.
+    /// Zeroed room for a result that is not text or bytes. The callee writes as much of it as both know.
     value: *mut c_void,
     /// The size of that room.
     capacity: usize,
     /// Passed to `append`.
     context: *mut c_void,
-    /// Adds to the text of the result, or of the error.
+    /// Adds to the text or the bytes of the result, or to the text of the error.
     append: unsafe extern "C" fn(context: *mut c_void, text: List<'_, u8>),
 }
 
 impl Reply {
-    fn append(&self, text: &str) {
+    fn append(&self, bytes: &[u8]) {
         // SAFETY: the function and its context were made together.
-        unsafe { (self.append)(self.context, List::new(text.as_bytes())) }
+        unsafe { (self.append)(self.context, List::new(bytes)) }
     }
 }
 
@@ -37,8 +37,8 @@ impl Reply {
 pub(crate) unsafe trait Returned {
     type Plain;
 
-    fn split(self) -> (Self::Plain, String);
-    fn join(plain: Self::Plain, text: String) -> Self;
+    fn split(self) -> (Self::Plain, Vec<u8>);
+    fn join(plain: Self::Plain, bytes: Vec<u8>) -> Self;
 }
 
 macro_rules! plain {
@@ -47,30 +47,43 @@ macro_rules! plain {
         unsafe impl Returned for $type {
             type Plain = Self;
 
-            fn split(self) -> (Self, String) {
-                (self, String::new())
+            fn split(self) -> (Self, Vec<u8>) {
+                (self, Vec::new())
             }
 
-            fn join(plain: Self, _: String) -> Self {
+            fn join(plain: Self, _: Vec<u8>) -> Self {
                 plain
             }
         }
     )*};
 }
 
-plain!((), u32, u64, *mut u8, *const c_void, DeviceInfo);
-plain!(BufferHandle, CommandsHandle, KernelHandle, ModuleHandle, SemaphoreHandle);
+plain!((), u32, u64, *mut u8, *const c_void, DeviceInfo, ImageAccess, KernelInfo);
+plain!(BufferHandle, CommandsHandle, ImageHandle, KernelHandle, ModuleHandle, SemaphoreHandle);
 
 // SAFETY: `()` has no bits.
 unsafe impl Returned for String {
     type Plain = ();
 
-    fn split(self) -> ((), String) {
+    fn split(self) -> ((), Vec<u8>) {
+        ((), self.into_bytes())
+    }
+
+    fn join((): (), bytes: Vec<u8>) -> Self {
+        Self::from_utf8_lossy(&bytes).into_owned()
+    }
+}
+
+// SAFETY: `()` has no bits.
+unsafe impl Returned for Vec<u8> {
+    type Plain = ();
+
+    fn split(self) -> ((), Self) {
         ((), self)
     }
 
-    fn join((): (), text: String) -> Self {
-        text
+    fn join((): (), bytes: Self) -> Self {
+        bytes
     }
 }
 
@@ -88,7 +101,7 @@ pub(crate) fn answer<R: Returned>(reply: &Reply, call: impl FnOnce() -> Result<R
             0
         }
         Err(error) => {
-            reply.append(&error.message);
+            reply.append(error.message.as_bytes());
             error.kind as u32
         }
     }
@@ -97,12 +110,12 @@ pub(crate) fn answer<R: Returned>(reply: &Reply, call: impl FnOnce() -> Result<R
 /// The caller's side: lends `call` a reply, and reads it.
 pub(crate) fn ask<R: Returned>(call: impl FnOnce(&Reply) -> u32) -> Result<R> {
     unsafe extern "C" fn append(context: *mut c_void, text: List<'_, u8>) {
-        // SAFETY: the context is the string below, which nothing else touches during the call.
-        unsafe { &mut *context.cast::<String>() }.push_str(&text.text());
+        // SAFETY: the context is the vector below, which nothing else touches during the call.
+        unsafe { &mut *context.cast::<Vec<u8>>() }.extend_from_slice(&text);
     }
 
     let mut plain = MaybeUninit::<R::Plain>::zeroed();
-    let mut text = String::new();
+    let mut text = Vec::<u8>::new();
     let status = call(&Reply {
         value: plain.as_mut_ptr().cast(),
         capacity: size_of::<R::Plain>(),
@@ -112,6 +125,6 @@ pub(crate) fn ask<R: Returned>(call: impl FnOnce(&Reply) -> u32) -> Result<R> {
     match status {
         // SAFETY: it was zeroed, and any bits are valid.
         0 => Ok(R::join(unsafe { plain.assume_init() }, text)),
-        _ => Err(Error::from_status(status, text)),
+        _ => Err(Error::from_status(status, String::join((), text))),
     }
 }

@@ -28,6 +28,7 @@ impl<E: Engine> ResolvedLaunch<E> {
             }
             crate::Argument::Null => Argument::Buffer { address: std::ptr::null_mut(), size: 0 },
             crate::Argument::Local(size) => Argument::Local(size as usize),
+            _ => unreachable!("the device declares no capability for {argument:?}"),
         };
         Self {
             // SAFETY: the caller vouches for the handle.
@@ -82,6 +83,7 @@ impl<E: Engine> Commands<E> {
                     pattern: pattern.as_slice().into(),
                 },
                 Command::Launch(launch) => Step::Launch(ResolvedLaunch::new(&launch)),
+                _ => unreachable!("the device declares no capability for {command:?}"),
             }
         });
         Self { steps: steps.collect(), progress: Progress::default() }

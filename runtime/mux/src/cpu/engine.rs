@@ -110,12 +110,14 @@ pub fn device_info(name: &str, vendor: &str, threads: u32) -> DeviceInfo {
         capabilities: Capabilities::SPIRV
             | Capabilities::CHECKED
             | Capabilities::GROUP_RANGES
-            | Capabilities::HOST_VISIBLE,
+            | Capabilities::HOST_VISIBLE
+            | Capabilities::UNIFIED_MEMORY,
         memory_bytes,
         max_buffer_bytes: memory_bytes,
         max_local_bytes: 4 << 20,
         max_private_bytes: 64 << 20,
         max_group_private_bytes: 4 << 30,
         max_group_size: 4096,
+        ..DeviceInfo::default()
     }
 }

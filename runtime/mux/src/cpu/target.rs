@@ -9,8 +9,8 @@ use super::semaphore::Semaphore;
 use super::{Engine, Memory, Pool, into_handle, object, release};
 use crate::{
     BufferHandle, Command, CommandsHandle, Completion, DeviceInfo, Error, ErrorKind, KernelHandle,
-    Launch, List, Listing, ModuleHandle, Open, Point, Result, SemaphoreHandle, Specialization,
-    Target,
+    Launch, List, Listing, MemoryKind, ModuleHandle, Open, Point, Result, SemaphoreHandle,
+    Specialization, Target,
 };
 
 /// The target that runs kernels with the engine `E`.
@@ -42,7 +42,7 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         Ok(self.devices[device as usize].0)
     }
 
-    unsafe fn create_buffer(&self, _: u32, size: u64) -> Result<BufferHandle> {
+    unsafe fn create_buffer(&self, _: u32, size: u64, _: MemoryKind) -> Result<BufferHandle> {
         Ok(BufferHandle(into_handle(Memory::new(size as usize)?)))
     }
 
