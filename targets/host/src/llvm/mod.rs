@@ -24,7 +24,8 @@ pub enum LlvmError {
     )]
     NotFound(String),
     #[error(
-        "RADDLE_LLVM names {0:?}, which cannot be used: {1}; name a libLLVM of version 15 or later, or unset it"
+        "RADDLE_LLVM names {0:?}, which cannot be used: {1}; name a libLLVM of version 15 or \
+         later, unset it, or use the reference device"
     )]
     Unusable(String, String),
     #[error("{0} failed ({1}); the reference device can run the kernel without it")]
