@@ -138,6 +138,8 @@ pub fn declaration(parameter: &Parameter) -> String {
     match parameter.kind {
         ParameterKind::Buffer(space) => format!("{space} {data} *{name}"),
         ParameterKind::Local => format!("local {data} *{name}"),
+        ParameterKind::Image(ty) => format!("{ty} {name}").trim_end().to_owned(),
+        ParameterKind::Sampler => format!("sampler_t {name}").trim_end().to_owned(),
         _ => format!("{data} {name}").trim_end().to_owned(),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::image::{ImageLayout, Sampler};
+
 /// Work-items in a sub-group. A sub-group is a run of linear local ids; the last may be short.
 pub const SUB_GROUP_SIZE: u32 = 8;
 
@@ -51,8 +53,22 @@ pub enum Argument<'a> {
         /// Its size in bytes.
         size: usize,
     },
+    /// A pointer that is trusted, with no bounds. Once a launch has one, even null or past the
+    /// kernel's last parameter, any pointer that lies in no allocation and is not null is trusted.
+    /// Compiled code takes it only if it is unchecked.
+    Address(*mut u8),
     /// This many bytes of local memory for each group.
     Local(usize),
+    /// An image that the parameter's type [accepts](crate::image::ImageType::accepts).
+    Image {
+        /// Its first byte. The kernel may read and write [`ImageLayout::bytes`] from there, which
+        /// is not `None`.
+        address: *mut u8,
+        /// Where its texels lie.
+        layout: ImageLayout,
+    },
+    /// A sampler.
+    Sampler(Sampler),
 }
 
 /// Why a work-item stopped a launch.

@@ -6,6 +6,7 @@
 pub mod analysis;
 mod float_mode;
 mod globals;
+pub mod image;
 mod interpret;
 pub mod ir;
 pub mod launch;

@@ -1,5 +1,6 @@
 //! What a kernel takes and needs, as a caller sees it.
 
+use crate::image::ImageType;
 use crate::ir::{Space, Type};
 
 /// The outside of a kernel.
@@ -29,8 +30,16 @@ pub struct Parameter {
     pub name: Option<String>,
     /// How it is passed.
     pub kind: ParameterKind,
-    /// The value's type, or the type that the pointer points to.
+    /// The value's type, or the type that the pointer points to. That of an image or a sampler is
+    /// opaque, with size 0.
     pub data: DataType,
+}
+
+impl Parameter {
+    /// A parameter of a kernel that no module describes.
+    pub fn new(name: Option<String>, kind: ParameterKind, data: DataType) -> Self {
+        Self { name, kind, data }
+    }
 }
 
 /// How a parameter is passed.
@@ -43,6 +52,10 @@ pub enum ParameterKind {
     Buffer(Space),
     /// As a size: each work-group gets that much local memory.
     Local,
+    /// As an image.
+    Image(ImageType),
+    /// As a sampler.
+    Sampler,
 }
 
 /// The layout of data in memory. Integers have a width but no sign.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use raddle_kernel::ir::{Allocation, Space};
 use raddle_kernel::launch::{Argument, Cause, Fault, Grid};
+use raddle_kernel::passes::images::Descriptors;
 use raddle_kernel::{Globals, passes, printf};
 use smallvec::SmallVec;
 
@@ -19,6 +20,8 @@ pub struct Job<'a> {
     kernel: usize,
     grid: Grid,
     arguments: SmallVec<[abi::Argument; 12]>,
+    /// Where the last of `arguments` point, if there are images.
+    _descriptors: Descriptors,
     scratch_bytes: u64,
     /// The code for full groups.
     full: Arc<Compiled>,
@@ -38,23 +41,29 @@ impl<'a> Job<'a> {
     ) -> Self {
         let mut scratch_bytes =
             full.scratch_bytes.max(short.as_ref().map_or(0, |short| short.scratch_bytes));
-        let pass = |argument: &Argument<'_>| {
-            let (address, size) = match *argument {
+        let pass = |argument: Argument<'_>| {
+            let (address, size) = match argument {
                 Argument::Value(bytes) => (bytes.as_ptr().expose_provenance() as u64, bytes.len()),
                 Argument::Buffer { address, size } => (address.expose_provenance() as u64, size),
                 Argument::Local(size) => {
                     (place(&mut scratch_bytes, size as u64, SCRATCH_ALIGN), size)
                 }
+                Argument::Address(address) | Argument::Image { address, .. } => {
+                    (address.expose_provenance() as u64, 0)
+                }
                 _ => (0, 0),
             };
             abi::Argument { address, size: size as u64 }
         };
-        let arguments = arguments.iter().map(pass).collect();
+        let descriptors = Descriptors::of(arguments);
+        let own = &arguments[..program.module().kernels[kernel].signature.parameters.len()];
+        let arguments = own.iter().copied().chain(descriptors.arguments()).map(pass).collect();
         Self {
             program,
             kernel,
             grid: *grid,
             arguments,
+            _descriptors: descriptors,
             scratch_bytes,
             full,
             short,

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use raddle_kernel::Globals;
 use raddle_kernel::ir::{GlobalId, Module};
 use raddle_kernel::launch::{Argument, Grid};
+use raddle_kernel::passes::images::Bindings;
 use rustc_hash::FxHashMap;
 
 use crate::cache::Cache;
@@ -81,7 +82,12 @@ impl Program {
         grid: &Grid,
         arguments: &[Argument<'a>],
     ) -> Result<Job<'a>, CompileError> {
-        let is_large = |argument: &Argument<'_>| matches!(*argument, Argument::Buffer { size, .. } if size as u64 >= SMALL_ALLOCATION);
+        let is_large = |argument: &Argument<'_>| match *argument {
+            Argument::Buffer { size, .. } => size as u64 >= SMALL_ALLOCATION,
+            Argument::Image { layout, .. } => layout.bytes() >= Some(SMALL_ALLOCATION),
+            Argument::Address(_) => true,
+            _ => false,
+        };
         let small_buffers = !arguments.iter().any(is_large);
         let general = Local::AtMost(
             grid.local.iter().product::<u32>().next_power_of_two().max(SMALLEST_BOUND),
@@ -94,9 +100,10 @@ impl Program {
         let has_short = (0..3).any(|d| full_in(d) < grid.group_count[d]);
         let full_groups = (0..3).map(full_in).fold(1, u64::saturating_mul);
         let wants_exact = !has_short || full_groups >= MIN_FULL_GROUPS;
-        let exact = Variant { local: Local::Exact(grid.local), small_buffers };
-        let general = || self.compiled(kernel, Variant { local: general, small_buffers });
-        let full = if wants_exact && self.has_room_for(kernel, exact) {
+        let variant = |local| Variant { local, small_buffers, bindings: Bindings::of(arguments) };
+        let exact = variant(Local::Exact(grid.local));
+        let general = || self.compiled(kernel, variant(general));
+        let full = if wants_exact && self.has_room_for(kernel, &exact) {
             self.compiled(kernel, exact)?
         } else {
             general()?
@@ -105,11 +112,12 @@ impl Program {
         Ok(Job::new(self, kernel, grid, arguments, full, short))
     }
 
-    fn has_room_for(&self, kernel: usize, variant: Variant) -> bool {
+    fn has_room_for(&self, kernel: usize, variant: &Variant) -> bool {
         let variants = self.variants[kernel].lock().unwrap_or_else(PoisonError::into_inner);
-        variants.contains_key(&variant)
-            || variants.keys().filter(|known| matches!(known.local, Local::Exact(_))).count()
-                < MAX_EXACT_SIZES
+        let is_rival = |known: &&Variant| {
+            matches!(known.local, Local::Exact(_)) && known.bindings == variant.bindings
+        };
+        variants.contains_key(variant) || variants.keys().filter(is_rival).count() < MAX_EXACT_SIZES
     }
 
     fn compiled(&self, kernel: usize, variant: Variant) -> Result<Arc<Compiled>, CompileError> {
@@ -117,7 +125,7 @@ impl Program {
             self.variants[kernel]
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
-                .entry(variant)
+                .entry(variant.clone())
                 .or_default(),
         );
         slot.get_or_init(|| self.load_or_compile(kernel, variant).map(Arc::new)).clone()
@@ -184,9 +192,10 @@ impl Program {
         local: [u32; 3],
         listing: Listing,
     ) -> Result<String, CompileError> {
+        let bindings = Bindings::example(&self.module.kernels[kernel].signature);
         self.with_vectorized(
             kernel,
-            Variant { local: Local::Exact(local), small_buffers: true },
+            Variant { local: Local::Exact(local), small_buffers: true, bindings },
             |vectorized| {
                 Ok(match listing {
                     Listing::Summary => vectorized.summary(),

@@ -103,11 +103,20 @@ impl<'a> Frame<'a> {
                 Op::Const(bits) => Datum::number(bits),
                 Op::Slot(slot) => variables.pointer(slot),
                 Op::Global(global) => launch.memory.global(global)?,
-                Op::Argument(index) => launch.memory.argument(index),
+                Op::Argument(index) => match launch.arguments[index as usize] {
+                    Argument::Address(at) => Datum::trusted(at.expose_provenance() as u64),
+                    _ => launch.memory.argument(index),
+                },
                 Op::ArgumentSize(index) => Datum::number(match launch.arguments[index as usize] {
                     Argument::Value(bytes) => bytes.len() as u64,
                     Argument::Buffer { size, .. } | Argument::Local(size) => size as u64,
+                    Argument::Address(_) | Argument::Image { .. } | Argument::Sampler(_) => 0,
                 }),
+                Op::ArgumentField { argument, .. }
+                    if let Argument::Sampler(sampler) = launch.arguments[argument as usize] =>
+                {
+                    Datum::number(sampler.bits().into())
+                }
                 Op::ArgumentField { argument, offset } => {
                     let Argument::Value(bytes) = launch.arguments[argument as usize] else {
                         panic!("argument {argument} must be a value");
@@ -168,6 +177,15 @@ impl<'a> Frame<'a> {
     pub fn finish_node(&mut self, result: Datum) {
         self.values[self.function[self.block].body[self.next].index()] = result;
         self.next += 1;
+    }
+
+    /// Gives the `Result` nodes that stand next their values.
+    pub fn take_results(&mut self, results: &[Datum]) {
+        let function = self.function;
+        for &value in &function[self.block].body[self.next..] {
+            let Op::Result(index) = function[value].op else { break };
+            self.finish_node(results[index as usize]);
+        }
     }
 
     /// How far the call has come, as pairs that sort in program order with the loops unrolled.

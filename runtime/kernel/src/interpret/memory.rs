@@ -16,9 +16,12 @@ use crate::storage::Storage;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Datum {
     pub bits: u64,
-    /// One more than an index into [`Memory::regions`], or 0 for none.
+    /// One more than an index into [`Memory::regions`], 0 for none, or [`TRUSTED`].
     region: usize,
 }
+
+/// The region of a pointer whose accesses the caller has vouched for.
+const TRUSTED: usize = usize::MAX;
 
 impl Datum {
     pub fn number(bits: u64) -> Self {
@@ -27,6 +30,10 @@ impl Datum {
 
     pub fn moved_by(self, bytes: u64) -> Self {
         Self { bits: self.bits.wrapping_add(bytes), ..self }
+    }
+
+    pub fn trusted(address: u64) -> Self {
+        Self { bits: address, region: if address == 0 { 0 } else { TRUSTED } }
     }
 
     fn pointer(address: u64, index: usize) -> Self {
@@ -78,6 +85,8 @@ pub(super) struct Memory<'a> {
     /// The arguments, then the module's variables, then the private variables of every frame.
     regions: Vec<Region<'a>>,
     argument_count: usize,
+    /// Whether the launch has an [`Argument::Address`].
+    trusts_addresses: bool,
     local: Vec<Storage>,
 }
 
@@ -92,11 +101,17 @@ impl<'a> Memory<'a> {
         arguments: &[Argument<'_>],
     ) -> Result<Self, Cause> {
         let argument_count = arguments.len();
-        let mut memory = Self { module, kernel, regions: vec![], argument_count, local: vec![] };
+        let trusts_addresses = arguments.iter().any(|given| matches!(given, Argument::Address(_)));
+        let (regions, local) = (Vec::new(), Vec::new());
+        let mut memory = Self { module, kernel, regions, argument_count, trusts_addresses, local };
         let nothing = |space| (std::ptr::null_mut(), 0, space);
         for (argument, index) in arguments.iter().zip(0..) {
             let (start, size, space) = match *argument {
-                Argument::Value(_) => nothing(Space::Private),
+                // No pointer reaches an image.
+                Argument::Value(_) | Argument::Image { .. } | Argument::Sampler(_) => {
+                    nothing(Space::Private)
+                }
+                Argument::Address(_) => nothing(Space::Global),
                 Argument::Buffer { address, size } => (address, size as u64, Space::Global),
                 Argument::Local(size) => {
                     const WIDEST_VECTOR: u64 = 128;
@@ -167,12 +182,13 @@ impl<'a> Memory<'a> {
         let private = private.into_iter().filter_map(|variables| {
             Some(variables.first_region + variables.storage.variable_near(address)?)
         });
+        let stray = if self.trusts_addresses { Datum::trusted } else { Datum::number };
         (0..self.argument_count + self.module.globals.len())
             .rev()
             .chain(private)
             .filter_map(|index| Some((index, self.regions[index].room_after(address)?)))
             .max_by_key(|&(_, room)| room)
-            .map_or(Datum::number(address), |(index, _)| Datum::pointer(address, index))
+            .map_or(stray(address), |(index, _)| Datum::pointer(address, index))
     }
 
     fn region(&self, pointer: Datum) -> Option<&Region<'a>> {
@@ -181,7 +197,9 @@ impl<'a> Memory<'a> {
 
     pub fn points_into(&self, pointer: Datum, space: Space) -> bool {
         let merged = |space| if space == Space::Constant { Space::Global } else { space };
-        pointer.bits != 0 && self.region(pointer).is_some_and(|r| merged(r.space) == merged(space))
+        let home = self.region(pointer).map(|region| region.space);
+        let home = home.or((pointer.region == TRUSTED).then_some(Space::Global));
+        pointer.bits != 0 && home.map(merged) == Some(merged(space))
     }
 
     /// Why an access to `allocation` is refused.
@@ -205,6 +223,9 @@ impl<'a> Memory<'a> {
 
     /// The real pointer for an access, if the access is allowed.
     fn check(&self, pointer: Datum, size: u64, writes: bool) -> Result<*mut u8, Cause> {
+        if pointer.region == TRUSTED {
+            return Ok(std::ptr::with_exposed_provenance_mut(pointer.bits as usize));
+        }
         let Some(region) = self.region(pointer) else { return Err(Cause::WildPointer) };
         let offset = pointer.bits.wrapping_sub(region.address());
         let fits = size <= region.size && offset <= region.size - size;

@@ -6,6 +6,7 @@
 
 mod collective;
 mod frame;
+mod images;
 mod maths;
 mod memory;
 mod work_item;
@@ -24,8 +25,9 @@ use work_item::{Stack, State, WorkItem};
 ///
 /// # Safety
 ///
-/// `globals` were made from `module`, and each [`Argument::Buffer`] is valid for reads and writes
-/// until this returns.
+/// `globals` were made from `module`, and each [`Argument::Buffer`] and [`Argument::Image`] is
+/// valid for reads and writes until this returns. If there is an [`Argument::Address`], so is
+/// whatever the kernel reaches through a trusted pointer.
 ///
 /// # Panics
 ///

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::frame::Frame;
 use super::memory::Datum;
-use super::{Ids, Launch, maths};
+use super::{Ids, Launch, images, maths};
 use crate::ir::{Allocation, AtomicOp, Exit, FunctionId, Node, Op, Scope, Space, Type, eval};
 use crate::launch::Cause;
 use crate::printf;
@@ -86,7 +86,7 @@ impl<'a> WorkItem<'a> {
         Ok(())
     }
 
-    /// Runs to the end of the current block, or to a node that calls or waits.
+    /// Runs to the end of the current block, or to a node that calls, waits or uses an image.
     fn run_block(&mut self, launch: &mut Launch<'a>) -> Result<(), Cause> {
         let &Frame { function, block, next, .. } = self.frame();
         for &value in &function[block].body[next..] {
@@ -98,6 +98,14 @@ impl<'a> WorkItem<'a> {
                 }
                 Op::Call(callee) => {
                     return self.call(launch, callee, &self.frame().read(&node.args));
+                }
+                Op::Image(op, kind) => {
+                    let frame = self.frame_mut();
+                    let color = images::evaluate(launch, frame, node, op, kind)?;
+                    let results = color.map(|bits| Datum::number(bits.into()));
+                    frame.finish_node(results[0]);
+                    frame.take_results(&results);
+                    return Ok(());
                 }
                 _ => {
                     let result = self.evaluate(launch, node)?;
@@ -146,11 +154,7 @@ impl<'a> WorkItem<'a> {
             return;
         };
         caller.next += 1;
-        let function = caller.function;
-        for &value in &function[caller.block].body[caller.next..] {
-            let Op::Result(index) = function[value].op else { break };
-            caller.finish_node(results[index as usize]);
-        }
+        caller.take_results(results);
     }
 
     fn evaluate(&mut self, launch: &Launch<'a>, node: &Node) -> Result<Datum, Cause> {

@@ -22,7 +22,8 @@ pub use function::{Block, BlockData, Edge, Exit, Function, Node, Slot, SlotId, V
 pub use math_fn::MathFn;
 pub use module::{Allocation, FunctionId, Global, GlobalId, Kernel, Module, Relocation};
 pub use op::{
-    AtomicOp, BinaryOp, Conversion, GroupOp, Op, Predicate, Query, Reduction, Scope, UnaryOp,
+    AtomicOp, BinaryOp, Components, Conversion, GroupOp, ImageOp, Op, Predicate, Query, Reduction,
+    Scope, UnaryOp,
 };
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};

@@ -1,6 +1,7 @@
 //! The operations. Each variant's comment gives its arguments in order.
 
-use super::{FunctionId, GlobalId, MathFn, SlotId, Space};
+use super::{FunctionId, GlobalId, MathFn, SlotId, Space, Type};
+use crate::image::{ImageKind, ImageType};
 
 /// What a [`Node`](super::Node) does.
 ///
@@ -18,7 +19,7 @@ pub enum Op {
     Argument(u32),
     /// The size in bytes (`I64`) of that argument.
     ArgumentSize(u32),
-    /// A field of an argument that is passed by value.
+    /// A field of an argument that is passed by value. A sampler has one, an `I64` at offset 0.
     ArgumentField {
         /// The argument's index.
         argument: u32,
@@ -91,9 +92,14 @@ pub enum Op {
     /// An operation among the work-items of the scope that reach it together.
     Group(Scope, GroupOp),
 
+    /// `(image: I64, operands...)`. An image is the index of the kernel's argument that holds it,
+    /// which is a constant once calls are inlined, unless the kernel chooses among images. If that
+    /// argument is no image that [suits](ImageOp::suits) the operation, the launch fails.
+    Image(ImageOp, ImageKind),
+
     /// `(arguments...)`, of type `Void`; its `Result` nodes follow it directly. Never recursive.
     Call(FunctionId),
-    /// `(call)`: the value with this index of those that the call returned.
+    /// `(call)`: the value with this index of those that a call or a read of an image gave.
     Result(u32),
     /// `(format, values...)` to `I32`: OpenCL's `printf`, with each vector as its components.
     Print,
@@ -137,6 +143,7 @@ impl Op {
         !(self.is_floating()
             || self.is_pure()
             || matches!(self, Op::Param | Op::Result(_) | Op::Load { volatile: false })
+            || matches!(self, Op::Image(op, _) if !matches!(op, ImageOp::Write(_)))
             || matches!(self, Op::Address(_) | Op::AllLanes))
     }
 }
@@ -323,4 +330,59 @@ pub enum Reduction {
     Inclusive,
     /// Those before the work-item's own; the first gets [`identity`](super::eval::identity).
     Exclusive,
+}
+
+/// An operation on an image. It takes as many coordinates as the image's kind has.
+///
+/// Outside the image, a write does nothing, and a read with no rule for it gives the nearest texel.
+/// Components of another class than the format's are taken as their bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageOp {
+    /// `(coordinates: I32...)`, of type `Void`. `Result` nodes for the four components follow it.
+    Read(Components),
+    /// `(sampler: I64, coordinates...)`, with results as `Read` has. A sampler is its
+    /// [`bits`](crate::image::Sampler::bits). The coordinates are all `F32` or all `I32`; those of
+    /// `I32` are never normalized, repeated or filtered. Nor are integer formats filtered.
+    Sample(Components),
+    /// `(coordinates: I32..., red, green, blue, alpha)`.
+    Write(Components),
+    /// The texels (`I32`) along the coordinate with this index.
+    Extent(u8),
+    /// The [`code`](crate::image::ChannelOrder::code) (`I32`) of its channel order.
+    ChannelOrder,
+    /// The [`code`](crate::image::ChannelType::code) (`I32`) of its channel type.
+    ChannelType,
+}
+
+impl ImageOp {
+    /// Whether it may be done, as to an image of `kind`, to a parameter of type `ty`.
+    pub fn suits(self, kind: ImageKind, ty: ImageType) -> bool {
+        ty.kind == kind
+            && match self {
+                Self::Read(_) | Self::Sample(_) => ty.access.reads(),
+                Self::Write(_) => ty.access.writes(),
+                Self::Extent(_) | Self::ChannelOrder | Self::ChannelType => true,
+            }
+    }
+}
+
+/// What a kernel takes the components of a colour for. The format alone decides how they are
+/// converted, but a device's own images must be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Components {
+    /// `F32`.
+    Float,
+    /// `I32` with a sign.
+    Signed,
+    /// `I32` with none.
+    Unsigned,
+    /// `I32`, of a module that does not say which.
+    Integer,
+}
+
+impl Components {
+    /// The type of each.
+    pub fn ty(self) -> Type {
+        if self == Self::Float { Type::F32 } else { Type::I32 }
+    }
 }

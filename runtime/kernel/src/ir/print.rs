@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Edge, Exit, Function, FunctionId, GlobalId, Module, Op, SlotId, Type, Value, eval};
+use super::{
+    Edge, Exit, Function, FunctionId, GlobalId, ImageOp, Module, Op, SlotId, Type, Value, eval,
+};
 
 /// An operation's name: its variant's, in lower case, with what tells it from its siblings.
 fn mnemonic(op: Op) -> String {
@@ -58,7 +60,10 @@ impl Display for Function {
                 let node = &self[value];
                 let text = format!("{} {}", mnemonic(node.op), self.operands(&node.args));
                 match (node.ty, node.op) {
-                    (Type::Void, Op::Call(_)) => writeln!(f, "  {value:?} = {}", text.trim_end())?,
+                    (
+                        Type::Void,
+                        Op::Call(_) | Op::Image(ImageOp::Read(_) | ImageOp::Sample(_), _),
+                    ) => writeln!(f, "  {value:?} = {}", text.trim_end())?,
                     (Type::Void, _) => writeln!(f, "  {}", text.trim_end())?,
                     (ty, _) => writeln!(f, "  {value:?}: {ty} = {text}")?,
                 }

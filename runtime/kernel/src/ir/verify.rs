@@ -1,10 +1,11 @@
 //! The rules that every function keeps. The interpreter and the passes rely on them.
 
 use super::{
-    AtomicOp, BinaryOp, Block, Conversion, Exit, Function, GroupOp, Module, Node, Op, Predicate,
-    Scope, Space, Type, UnaryOp, Value,
+    AtomicOp, BinaryOp, Block, Conversion, Exit, Function, GroupOp, ImageOp, Module, Node, Op,
+    Predicate, Scope, Space, Type, UnaryOp, Value,
 };
 use crate::analysis::Cfg;
+use crate::image::ImageKind;
 
 /// A broken rule.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -122,6 +123,23 @@ fn atomic_takes(op: AtomicOp, ty: Type, operands: &[Type]) -> bool {
     }
 }
 
+fn image_takes(op: ImageOp, kind: ImageKind, ty: Type, operands: &[Type]) -> bool {
+    use Type::{F32, I32, I64, Void};
+    let are = |types: &[Type], wanted| types == &[wanted; 3][..kind.coordinates()];
+    match (op, operands) {
+        (ImageOp::Read(_), at) => ty == Void && are(at, I32),
+        (ImageOp::Sample(_), [I64, at @ ..]) => ty == Void && (are(at, I32) || are(at, F32)),
+        (ImageOp::Write(components), _) => {
+            operands.split_last_chunk().is_some_and(|(at, &color)| {
+                ty == Void && are(at, I32) && color == [components.ty(); 4]
+            })
+        }
+        (ImageOp::Extent(axis), []) => ty == I32 && usize::from(axis) < kind.coordinates(),
+        (ImageOp::ChannelOrder | ImageOp::ChannelType, []) => ty == I32,
+        _ => false,
+    }
+}
+
 fn is_well_typed(module: &Module, function: &Function, node: &Node, args: &[Type]) -> bool {
     use Type::{Bool, I32, I64, Ptr, Void};
     let ty = node.ty;
@@ -163,12 +181,16 @@ fn is_well_typed(module: &Module, function: &Function, node: &Node, args: &[Type
         (Op::Group(_, GroupOp::Combine(op, _)), &[x]) => x == ty && binary_takes(op, ty),
         (Op::Group(_, GroupOp::Shuffle), &[x, I64]) => x == ty && ty != Void,
         (Op::Group(Scope::SubGroup, GroupOp::Ballot), [Bool]) => ty == I64,
+        (Op::Image(op, kind), [I64, operands @ ..]) => image_takes(op, kind, ty, operands),
         (Op::Call(id), _) => module.functions.get(id.index()).is_some_and(|callee| {
             let params = callee[Function::ENTRY].params.iter().map(|&param| callee[param].ty);
             ty == Void && params.eq(args.iter().copied())
         }),
         (Op::Result(index), [Void]) => match function[node.args[0]].op {
             Op::Call(id) => module.functions[id.index()].results.get(index as usize) == Some(&ty),
+            Op::Image(ImageOp::Read(components) | ImageOp::Sample(components), _) => {
+                index < 4 && ty == components.ty()
+            }
             _ => false,
         },
         (Op::Print, [Ptr(_), values @ ..]) => ty == I32 && values.iter().all(|&v| is_storable(v)),

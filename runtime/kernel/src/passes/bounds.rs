@@ -20,7 +20,7 @@ pub fn check_bounds(module: &Module, signature: &Signature, function: &mut Funct
         let space = match parameter.kind {
             ParameterKind::Buffer(space) => space,
             ParameterKind::Local => Space::Local,
-            ParameterKind::Value => continue,
+            ParameterKind::Value | ParameterKind::Image(_) | ParameterKind::Sampler => continue,
         };
         reachable.push(function.floating(Op::Argument(index as u32), Type::Ptr(space)));
     }

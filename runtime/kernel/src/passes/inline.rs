@@ -61,8 +61,9 @@ impl Inliner<'_> {
                     continuations.insert(value, after);
                     block = after;
                 }
-                Op::Result(index) => {
-                    let after = continuations[&self.function[value].args[0]];
+                Op::Result(index)
+                    if let Some(&after) = continuations.get(&self.function[value].args[0]) =>
+                {
                     self.replacements.insert(value, self.function[after].params[index as usize]);
                 }
                 _ => self.function[block].body.push(value),

@@ -10,6 +10,7 @@ mod dead;
 pub mod edit;
 mod flow;
 mod fold;
+pub mod images;
 mod inline;
 mod loop_form;
 mod promote;

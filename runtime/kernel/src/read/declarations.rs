@@ -4,9 +4,9 @@ use spirv::{BuiltIn, Decoration, Op};
 
 use super::constants::{Constant, Scalar};
 use super::error::{
-    AVOID_EXTENSION, ReadError, Result, USE_BUFFERS, USE_LAUNCHES, damaged, require, unsupported,
+    AVOID_EXTENSION, ReadError, Result, USE_LAUNCHES, damaged, require, unsupported,
 };
-use super::types::{Layout, Ty, space_of};
+use super::types::{Layout, Shape, Ty, space_of};
 use super::words::{self, Id, Instruction};
 use super::{Reader, body};
 use crate::ir::{Global, GlobalId, Space, Type};
@@ -113,8 +113,11 @@ impl Reader<'_> {
                 Layout::structure(members.collect::<Result<_>>()?, packed)?
             }
             Op::TypePointer => Layout::pointer(space_of(word(1)?)?, word(2)?),
-            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
-                return Err(unsupported("an image or sampler", USE_BUFFERS));
+            Op::TypeImage => Layout::handle(Shape::Image(body::images::image_type(instruction)?)),
+            Op::TypeSampler => Layout::handle(Shape::Sampler),
+            Op::TypeSampledImage => {
+                let parts = vec![self.types.get(word(1)?)?, Layout::handle(Shape::Sampler)];
+                Layout::structure(parts, false)?
             }
             Op::TypePipe | Op::TypeReserveId | Op::TypePipeStorage => {
                 return Err(unsupported("a pipe", USE_LAUNCHES));
@@ -129,6 +132,7 @@ impl Reader<'_> {
             | Op::ConstantFalse
             | Op::Constant
             | Op::ConstantComposite
+            | Op::ConstantSampler
             | Op::SpecConstantTrue
             | Op::SpecConstantFalse
             | Op::SpecConstant
@@ -148,6 +152,7 @@ impl Reader<'_> {
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
             Op::Constant | Op::SpecConstant => words::number(instruction.rest(2))?,
+            Op::ConstantSampler => body::images::sampler(instruction)?.bits().into(),
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 require(instruction.rest(2).len() as u64 == ty.member_count() && ty.depth > 0)?;
                 let parts = instruction.rest(2).iter().map(|&part| {

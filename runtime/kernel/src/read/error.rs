@@ -126,7 +126,7 @@ pub(super) fn mistyped() -> ReadError {
     damaged("the operands or the result are of the wrong number or type")
 }
 
-pub(super) const USE_BUFFERS: &str = "pass the pixels in a buffer instead";
+pub(super) const ONE_LEVEL: &str = "use an image of one level, with one sample a texel";
 pub(super) const USE_LAUNCHES: &str = "use buffers, and launch each kernel from the host";
 pub(super) const USE_KERNELS: &str =
     "write the kernel in OpenCL C, or compile it for the spirv64 target";

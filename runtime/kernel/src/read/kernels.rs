@@ -6,12 +6,12 @@ use super::Reader;
 use super::error::{Result, damaged, too_large, unsupported};
 use super::parameters::{self, Hints};
 use super::sections::EntryPoint;
-use super::types::{Layout, MAX_SCALARS, stored};
+use super::types::{Layout, MAX_SCALARS, Shape, stored};
 use super::words::Id;
 use crate::ir::{
     Builder, Exit, Function, FunctionId, Kernel, Op, Predicate, Slot, Space, Type, Value,
 };
-use crate::reflect::{Parameter, ParameterKind, Signature};
+use crate::reflect::{DataType, Parameter, ParameterKind, Signature};
 
 /// The kernel that calls `callee`. What its signature takes from the call graph is left out.
 pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId) -> Result<Kernel> {
@@ -29,6 +29,14 @@ pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId)
         let (ty, argument) = (reader.types.get(ty)?, index as u32);
         let name = hints.name(index);
         let (kind, data) = match ty.leaf() {
+            _ if let Shape::Image(image) = ty.shape => {
+                args.push(b.constant(Type::I64, argument.into()));
+                (ParameterKind::Image(image), DataType::Opaque { size: 0 })
+            }
+            _ if let Shape::Sampler = ty.shape => {
+                args.push(field(&mut b, argument, 0, Type::I64));
+                (ParameterKind::Sampler, DataType::Opaque { size: 0 })
+            }
             Some(Type::Ptr(space @ (Space::Global | Space::Constant | Space::Local))) => {
                 args.push(b.function.floating(Op::Argument(argument), Type::Ptr(space)));
                 signature.observes_groups |= space == Space::Local;

@@ -6,8 +6,7 @@ use spirv::{
 };
 
 use super::error::{
-    AVOID_EXTENSION, Result, USE_BUFFERS, USE_KERNELS, USE_LAUNCHES, damaged, too_large,
-    unsupported,
+    AVOID_EXTENSION, ONE_LEVEL, Result, USE_KERNELS, USE_LAUNCHES, damaged, too_large, unsupported,
 };
 use super::words::{self, Id, Instruction};
 use crate::launch::SUB_GROUP_SIZE;
@@ -320,6 +319,13 @@ fn check_capability(number: u32) -> Result<()> {
         | Int8
         | Groups
         | GenericPointer
+        | ImageBasic
+        | ImageReadWrite
+        | LiteralSampler
+        | Sampled1D
+        | Image1D
+        | SampledBuffer
+        | ImageBuffer
         | GroupNonUniform
         | GroupNonUniformVote
         | GroupNonUniformArithmetic
@@ -352,10 +358,7 @@ fn check_capability(number: u32) -> Result<()> {
         | UnstructuredLoopControlsINTEL
         | ArbitraryPrecisionIntegersALTERA => return Ok(()),
         Shader => ("a shader (capability Shader)".into(), USE_KERNELS),
-        ImageBasic | ImageReadWrite | ImageMipmap | LiteralSampler | Sampled1D | Image1D
-        | SampledBuffer | ImageBuffer => {
-            (format!("an image or sampler (capability {capability:?})"), USE_BUFFERS)
-        }
+        ImageMipmap => ("an image with mipmaps (capability ImageMipmap)".into(), ONE_LEVEL),
         Pipes | PipeStorage => (format!("a pipe (capability {capability:?})"), USE_LAUNCHES),
         DeviceEnqueue => ("device-side enqueue (capability DeviceEnqueue)".into(), USE_LAUNCHES),
         FunctionPointersINTEL | IndirectReferencesINTEL => {

@@ -7,6 +7,7 @@ use spirv::StorageClass;
 
 use super::error::{Result, USE_KERNELS, damaged, too_large, unsupported};
 use super::words::Id;
+use crate::image::ImageType;
 use crate::ir::{Space, Type};
 
 /// SPIR-V's own limit for structs. It bounds every recursion in the reader.
@@ -35,6 +36,9 @@ pub enum Shape {
     Scalar(Type),
     /// The pointee is an id, since it may be declared later, and may hold this pointer.
     Pointer(Space, Id),
+    /// An `I64` in the IR, as is a sampler. The two together are a struct.
+    Image(ImageType),
+    Sampler,
     /// A vector or an array.
     Row {
         element: Ty,
@@ -66,6 +70,11 @@ impl Layout {
 
     pub fn pointer(space: Space, pointee: Id) -> Ty {
         let shape = Shape::Pointer(space, pointee);
+        Rc::new(Self { shape, size: 8, align: 8, scalars: 1, depth: 0 })
+    }
+
+    /// An image or a sampler.
+    pub fn handle(shape: Shape) -> Ty {
         Rc::new(Self { shape, size: 8, align: 8, scalars: 1, depth: 0 })
     }
 
@@ -117,11 +126,12 @@ impl Layout {
         }
     }
 
-    /// The IR's type, if this is a scalar or a pointer.
+    /// The IR's type, if this is one value of the IR.
     pub fn leaf(&self) -> Option<Type> {
         match self.shape {
             Shape::Scalar(ty) => Some(ty),
             Shape::Pointer(space, _) => Some(Type::Ptr(space)),
+            Shape::Image(_) | Shape::Sampler => Some(Type::I64),
             _ => None,
         }
     }

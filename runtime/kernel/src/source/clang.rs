@@ -69,7 +69,7 @@ impl Clang {
         command.args(["--target=spir64", "-O0", "-fno-discard-value-names", "-o", "-"]);
         command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
         command.args(["-x", "cl", "-cl-std=CL3.0", "-S", "-emit-llvm", "-fgnu89-inline"]);
-        command.args(["-D__OPENCL_VERSION__=300", "-U__IMAGE_SUPPORT__", "-Xclang"]);
+        command.args(["-D__OPENCL_VERSION__=300", "-Xclang"]);
         command.arg(format!("-cl-ext=-all,+{}", FEATURES.join(",+")));
         let output = run(command.args(preprocessor).arg(file), stdin)?;
         if output.status.success() {

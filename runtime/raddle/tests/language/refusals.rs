@@ -40,12 +40,11 @@ fn other_kinds_of_module_are_refused() {
 }
 
 #[test]
-fn images_are_refused() {
-    let source =
-        "kernel void k(global int *out, image2d_t image) { *out = get_image_width(image); }";
-    for producer in [Producer::Clang22(2), Producer::Clang15(2)] {
-        assert_refused(&build(producer, source), &["an image", "in a buffer"]);
-    }
+fn mipmaps_and_multisampled_images_are_refused() {
+    let mipmaps = EMPTY.text().replace("OpCapability Kernel", "OpCapability ImageMipmap");
+    assert_refused(&assemble("1.6", &mipmaps), &["mipmaps", "one level"]);
+    let declarations = "%image = OpTypeImage %void 2D 0 0 1 0 Unknown ReadOnly";
+    assert_refused(&Assembly { declarations, ..EMPTY }.build(), &["multisampled", "one sample"]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ mod shapes;
 use std::fmt::Write;
 
 use raddle_kernel::ir::{Kernel, Module};
-use raddle_kernel::passes::TooLarge;
+use raddle_kernel::passes::{TooLarge, images::Bindings};
 use raddle_kernel::{OutOfMemory, ReadError};
 
 use crate::llvm::{self, LlvmError};
@@ -61,11 +61,12 @@ pub enum Local {
 }
 
 /// What code may assume of its launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub local: Local,
     /// Whether every buffer is below [`abi::SMALL_ALLOCATION`].
     pub small_buffers: bool,
+    pub bindings: Bindings,
 }
 
 /// Names the LLVM that kernels are compiled with, and the instructions that they may use.

@@ -6,6 +6,7 @@ mod arithmetic;
 mod calls;
 mod composites;
 mod flow;
+pub mod images;
 mod memory;
 mod synchronization;
 
@@ -84,7 +85,8 @@ impl<'a, 'w> Body<'a, 'w> {
             || self.arithmetic(instruction)?
             || self.composite(instruction)?
             || self.call(instruction)?
-            || self.synchronization(instruction)?;
+            || self.synchronization(instruction)?
+            || self.image(instruction)?;
         match instruction.op {
             _ if known => Ok(()),
             Spv::LoopMerge

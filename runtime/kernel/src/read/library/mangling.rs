@@ -1,5 +1,6 @@
 //! Reads the names that clang gives OpenCL C's overloaded functions (the Itanium C++ ABI's).
 
+use crate::image::{Access, ImageType};
 use crate::ir::Type;
 
 /// No built-in function has a longer name, and the limit bounds the recursion here.
@@ -12,6 +13,7 @@ pub struct Mangled {
     pub ty: Type,
     pub signed: bool,
     pub components: usize,
+    pub image: Option<ImageType>,
 }
 
 /// A symbol's plain name, and the types of as many arguments as can be read.
@@ -71,7 +73,7 @@ impl<'a> Parser<'a> {
             ("d", Type::F64, false),
         ];
         if let Some(&(_, ty, signed)) = SCALARS.iter().find(|(code, ..)| self.eat(code)) {
-            return Some(Mangled { ty, signed, components: 1 });
+            return Some(Mangled { ty, signed, components: 1, image: None });
         }
         if self.eat("S") {
             let digits = self.take(self.rest.find('_')?)?;
@@ -96,12 +98,24 @@ impl<'a> Parser<'a> {
             self.rest = self.rest.trim_start_matches(['r', 'V', 'K']);
             self.ty()?
         } else {
-            self.name()?;
-            Mangled { ty: Type::Void, signed: false, components: 1 }
+            let image = image_type(self.name()?);
+            Mangled { ty: Type::Void, signed: false, components: 1, image }
         };
         self.substitutions.push(ty);
         Some(ty)
     }
+}
+
+/// Reads a name such as `ocl_image2d_ro`.
+fn image_type(name: &str) -> Option<ImageType> {
+    let (stem, access) = name.strip_prefix("ocl_")?.rsplit_once('_')?;
+    let access = match access {
+        "ro" => Access::Read,
+        "wo" => Access::Write,
+        "rw" => Access::ReadWrite,
+        _ => return None,
+    };
+    ImageType::named(stem, access)
 }
 
 #[cfg(test)]
@@ -110,7 +124,7 @@ mod tests {
 
     #[test]
     fn substitutions_keep_sign_and_width() {
-        let of = |ty, signed, components| Mangled { ty, signed, components };
+        let of = |ty, signed, components| Mangled { ty, signed, components, image: None };
         let (short4, int) = (of(Type::I16, true, 4), of(Type::I32, true, 1));
         assert_eq!(demangle("rt._Z3maxDv4_sS_"), ("max", vec![short4, short4]));
         assert_eq!(demangle("_Z4copyPU3AS3Dv4_sPU3AS1KS_"), ("copy", vec![short4, short4]));

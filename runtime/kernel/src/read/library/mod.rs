@@ -10,6 +10,7 @@ pub mod copies;
 pub mod float;
 pub mod geometric;
 pub mod groups;
+pub mod images;
 pub mod integer;
 pub mod mangling;
 pub mod relational;
@@ -19,7 +20,7 @@ pub mod work_items;
 use smallvec::smallvec;
 
 use super::body::Scalars;
-use super::error::{ReadError, Result, USE_BUFFERS, USE_LAUNCHES, mistyped, require, unsupported};
+use super::error::{ONE_LEVEL, ReadError, Result, USE_LAUNCHES, mistyped, require, unsupported};
 use crate::ir::{Builder, Op, Space, Type, Value};
 pub use convert::parse_type_name;
 use mangling::Mangled;
@@ -68,7 +69,7 @@ impl Call<'_> {
 /// Expands a call; `None` if no built-in function has its name.
 pub fn lower(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
     type Family = fn(&mut Builder<'_>, &Call<'_>) -> Result<Option<Scalars>>;
-    const FAMILIES: [Family; 11] = [
+    const FAMILIES: [Family; 12] = [
         work_items::call,
         integer::call,
         float::call,
@@ -79,6 +80,7 @@ pub fn lower(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
         atomics::call,
         copies::call,
         groups::call,
+        images::call,
         pointers_and_printing,
     ];
     require(call.args.iter().all(|arg| !arg.is_empty()))?;
@@ -88,8 +90,8 @@ pub fn lower(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
 /// The error for an import that is not a built-in function.
 pub fn unresolved(name: &str) -> ReadError {
     let mentions = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    let cure = if mentions(&["read_image", "write_image", "get_image_", "_sampler_initializer"]) {
-        USE_BUFFERS
+    let cure = if mentions(&["read_image", "write_image", "get_image_"]) {
+        ONE_LEVEL
     } else if mentions(&["_pipe", "enqueue_", "ndrange_", "get_default_queue"]) {
         USE_LAUNCHES
     } else {

@@ -12,7 +12,7 @@ use super::operation::{find, is_operation};
 use super::outline::{Block, Function};
 use super::types::{Kind, Type, starts_type};
 use super::writer::{Id, Section, string};
-use super::{Result, Translator, Value};
+use super::{Result, Translator, Value, image};
 
 /// What newer clangs put before a kernel's name to name its body.
 const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
@@ -115,8 +115,11 @@ impl<'a> Translator<'a> {
     fn function(&mut self, function: &'a Function<'a>, id: Id, kernel: bool) -> Result<()> {
         let (result, parameters) = self.signature(function)?;
         let name = text(function.name);
-        let mut spellings = self.outline.attached(function, "!kernel_arg_base_type");
-        spellings.retain(|token| token.starts_with("!\""));
+        let [spellings, accesses] =
+            ["!kernel_arg_base_type", "!kernel_arg_access_qual"].map(|key| {
+                let strings = self.outline.attached(function, key).into_iter();
+                strings.filter(|token| token.starts_with("!\"")).map(text).collect::<Vec<_>>()
+            });
         self.locals.clear();
         let mut types = vec![self.facts(result).id];
         let mut values = Vec::new();
@@ -124,9 +127,16 @@ impl<'a> Translator<'a> {
             let pointee = match parameter.by_value {
                 _ if !kernel => None,
                 Some((ty, _)) => Some(ty),
-                None => spellings.get(at).and_then(|spelling| self.pointee(&text(spelling))),
+                None => spellings.get(at).and_then(|spelling| self.pointee(spelling)),
             };
+            let handle = spellings.get(at).zip(accesses.get(at)).filter(|_| kernel);
+            let handle = handle.and_then(|(spelling, access)| image::spelled(spelling, access));
             let (ty, pointee) = match (self.facts(parameter.ty).kind.clone(), pointee) {
+                // Clang 15 and 16 pass an image or a sampler as a pointer, which each use casts it to.
+                (Kind::Pointer(_), _) if let Some(kind) = handle => {
+                    let ty = self.ty(kind);
+                    (self.facts(ty).id, Some(self.facts(ty).id))
+                }
                 (Kind::Pointer(class), Some(pointee)) => {
                     let pointee = self.facts(pointee).id;
                     (self.pointer_to(class, pointee), Some(pointee))

@@ -8,6 +8,7 @@ mod call;
 mod constant;
 mod cursor;
 mod function;
+mod image;
 mod operation;
 mod outline;
 mod types;

@@ -4,7 +4,7 @@ use spirv::{Capability, Op, StorageClass};
 
 use super::cursor::Cursor;
 use super::writer::Id;
-use super::{Result, Translator};
+use super::{Result, Translator, image};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Type(usize);
@@ -18,6 +18,9 @@ pub(super) enum Kind {
     /// Written as a pointer to bytes, and cast where it is used.
     Pointer(StorageClass),
     Event,
+    /// With the operands of its `OpTypeImage` that follow the sampled type.
+    Image([u32; 7]),
+    Sampler,
     Vector(Type, u64),
     Array(Type, u64),
     Struct {
@@ -116,6 +119,8 @@ impl<'a> Translator<'a> {
                 natural(self.out.intern(Op::TypeFloat, None, &[bits]), u64::from(bits / 8))
             }
             Kind::Event => natural(self.out.intern(Op::TypeEvent, None, &[]), 8),
+            Kind::Image(operands) => natural(self.image_type(operands), 8),
+            Kind::Sampler => natural(self.out.intern(Op::TypeSampler, None, &[]), 8),
             Kind::Pointer(class) => {
                 let byte = self.ty(Kind::Int(8));
                 natural(self.pointer_to(class, self.facts(byte).id), 8)
@@ -162,12 +167,14 @@ impl<'a> Translator<'a> {
             "ptr" => Kind::Pointer(storage_class(cursor)?),
             "target" => {
                 cursor.expect("(")?;
-                let name = cursor.next();
+                let kind = match cursor.next() {
+                    "\"spirv.Event\"" => Kind::Event,
+                    "\"spirv.Image\"" => image::parse(*cursor)?,
+                    "\"spirv.Sampler\"" => Kind::Sampler,
+                    name => return Err(format!("the type {name} is not supported")),
+                };
                 cursor.skip_group();
-                if name != "\"spirv.Event\"" {
-                    return Err(format!("the type {name} is not supported"));
-                }
-                Kind::Event
+                kind
             }
             "{" => self.fields(cursor, false)?,
             "<" if cursor.eat("{") => {

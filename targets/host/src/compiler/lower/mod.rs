@@ -57,6 +57,9 @@ pub fn lower_kernel(
         passes::check_bounds(module, &kernel.signature, &mut unit.function);
         unit.run(passes::simplify);
     }
+    if passes::images::lower_images(&kernel.signature, &variant.bindings, &mut unit.function) {
+        unit.run(passes::simplify);
+    }
     passes::lower_copies(&mut unit.function);
     private::lower_private(&mut unit);
     collectives::lower_collectives(&mut unit);
