@@ -4,7 +4,7 @@ use spirv::{BuiltIn, Decoration, Op};
 
 use super::constants::{Constant, Scalar};
 use super::error::{
-    AVOID_EXTENSION, ReadError, Result, USE_LAUNCHES, damaged, require, unsupported,
+    AVOID_EXTENSION, ReadError, Result, USE_LAUNCHES, damaged, require, undefined, unsupported,
 };
 use super::types::{Layout, Shape, Ty, space_of};
 use super::words::{self, Id, Instruction};
@@ -246,10 +246,9 @@ impl Reader<'_> {
             Some(Declared { ty, value: Meaning::Constant(value) }) => {
                 Ok((ty.clone(), value.clone()))
             }
-            Some(Declared { value: Meaning::Import, .. }) => Err(unsupported(
-                format!("the imported variable {:?}", self.sections.import(id).unwrap_or_default()),
-                "define it in the module, or link the modules with spirv-link",
-            )),
+            Some(Declared { value: Meaning::Import, .. }) => {
+                Err(undefined(self.sections.import(id).unwrap_or_default(), false))
+            }
             _ if self.sections.functions.contains_key(&id) => {
                 Err(unsupported("a function pointer", "call functions by name"))
             }

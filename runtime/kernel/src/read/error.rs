@@ -35,6 +35,20 @@ pub enum ReadError {
         /// Where.
         place: Box<Place>,
     },
+    /// The module uses a function or a variable that it only declares.
+    #[error(
+        "the imported {} {symbol:?} is not defined{place}; define it in the module, or link the \
+         module with one that does",
+        if *.is_function { "function" } else { "variable" }
+    )]
+    Undefined {
+        /// Its linkage name.
+        symbol: String,
+        /// Whether it is a function.
+        is_function: bool,
+        /// Where it is used.
+        place: Box<Place>,
+    },
     /// The module passes one of the reader's limits.
     #[error("{problem}{place}; keep large data in buffers, and reach it through pointers")]
     TooLarge {
@@ -85,6 +99,7 @@ impl ReadError {
     fn placed(mut self, fill: impl FnOnce(&mut Place)) -> Self {
         if let Self::Damaged { place, .. }
         | Self::Unsupported { place, .. }
+        | Self::Undefined { place, .. }
         | Self::TooLarge { place, .. } = &mut self
         {
             fill(place);
@@ -113,7 +128,12 @@ pub(super) fn unsupported(feature: impl Into<String>, cure: &'static str) -> Rea
     ReadError::Unsupported { feature: feature.into(), cure, place: Box::default() }
 }
 
-pub(super) fn too_large(problem: impl Into<String>) -> ReadError {
+pub(super) fn undefined(symbol: &str, is_function: bool) -> ReadError {
+    let symbol = super::linkage_name(symbol).to_owned();
+    ReadError::Undefined { symbol, is_function, place: Box::default() }
+}
+
+pub(crate) fn too_large(problem: impl Into<String>) -> ReadError {
     ReadError::TooLarge { problem: problem.into(), place: Box::default() }
 }
 

@@ -18,16 +18,19 @@ mod library;
 mod parameters;
 mod sections;
 mod types;
-mod words;
+pub(crate) mod words;
 
 use rustc_hash::FxHashMap;
 
 use crate::ir::{self, Function, FunctionId, Module};
 use call_graph::CallGraph;
 use declarations::Declared;
+pub(crate) use error::too_large;
 pub use error::{Place, ReadError};
-use error::{Result, damaged, too_large};
+use error::{Result, damaged};
+pub(crate) use library::mangling::linkage_name;
 use sections::Sections;
+pub(crate) use sections::{CLANG_TWIN, MAX_GROUP_DECORATIONS, is_debug_set};
 use types::Types;
 use words::Id;
 
@@ -85,6 +88,11 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
         }
     }
     Ok(module)
+}
+
+/// Fails unless `words` are a whole module that needs no capability which the reader lacks.
+pub(crate) fn screen(words: &[u32]) -> Result<()> {
+    Sections::new(words).map(drop)
 }
 
 /// What is known of the module so far.

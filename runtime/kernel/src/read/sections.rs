@@ -14,6 +14,8 @@ use crate::launch::SUB_GROUP_SIZE;
 /// Far more than there are kinds of decoration. It bounds the cost of a look-up.
 const MAX_DECORATIONS: usize = 256;
 
+pub const MAX_GROUP_DECORATIONS: usize = 16;
+
 /// Longer names are cut, since one name may be copied to many places.
 const MAX_NAME_WORDS: usize = 256;
 
@@ -166,8 +168,10 @@ impl<'w> Sections<'w> {
                 let mut group = self.decorations.get(&word(0)?).cloned().unwrap_or_default();
                 // A name cannot be shared, and the rest are few once repeats are gone.
                 group.retain(|&(decoration, _)| decoration != Decoration::LinkageAttributes);
-                if group.len() > 16 {
-                    return Err(too_large("a decoration group has more than 16 decorations"));
+                if group.len() > MAX_GROUP_DECORATIONS {
+                    return Err(too_large(format!(
+                        "a decoration group has more than {MAX_GROUP_DECORATIONS} decorations"
+                    )));
                 }
                 for &target in instruction.rest(1) {
                     group
@@ -263,7 +267,14 @@ impl<'w> Sections<'w> {
     }
 }
 
-const CLANG_TWIN: &str = "__clang_ocl_kern_imp_";
+/// What clang puts before a kernel's name, to name the function that has its code.
+pub const CLANG_TWIN: &str = "__clang_ocl_kern_imp_";
+
+/// Whether the instructions of the set with this name mean nothing to a kernel.
+pub fn is_debug_set(name: &str) -> bool {
+    matches!(name, "OpenCL.DebugInfo.100" | "DebugInfo" | "SPIRV.debug")
+        || name.starts_with("NonSemantic.")
+}
 
 impl<'w> EntryPoint<'w> {
     fn set_mode(&mut self, instruction: &Instruction<'w>) -> Result<()> {

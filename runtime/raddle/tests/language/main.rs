@@ -13,6 +13,7 @@ mod floats;
 mod groups;
 mod instructions;
 mod integers;
+mod linking;
 mod memory;
 mod printing;
 mod reflection;

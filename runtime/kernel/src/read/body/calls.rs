@@ -69,7 +69,7 @@ impl Body<'_, '_> {
         let signed = types.first().is_some_and(|ty| ty.signed);
         let call = Call { name, signed, types: &types, ..self.library_call(instruction, args)? };
         let scalars =
-            library::lower(&mut self.b, &call)?.ok_or_else(|| library::unresolved(name))?;
+            library::lower(&mut self.b, &call)?.ok_or_else(|| library::unresolved(symbol))?;
         self.define(instruction, scalars)
     }
 
@@ -92,8 +92,7 @@ impl Body<'_, '_> {
         let set = self.reader.sections.instruction_sets.get(&instruction.word(2)?);
         match set.ok_or_else(|| damaged("its instruction set is not imported"))?.as_str() {
             "OpenCL.std" => {}
-            "OpenCL.DebugInfo.100" | "DebugInfo" | "SPIRV.debug" => return Ok(()),
-            set if set.starts_with("NonSemantic.") => return Ok(()),
+            set if crate::read::is_debug_set(set) => return Ok(()),
             set => {
                 return Err(unsupported(format!("the instruction set {set:?}"), AVOID_EXTENSION));
             }

@@ -16,9 +16,14 @@ pub struct Mangled {
     pub image: Option<ImageType>,
 }
 
+/// A symbol without the prefix that marks the imports of our own source route.
+pub fn linkage_name(symbol: &str) -> &str {
+    symbol.strip_prefix("rt.").unwrap_or(symbol)
+}
+
 /// A symbol's plain name, and the types of as many arguments as can be read.
 pub fn demangle(symbol: &str) -> (&str, Vec<Mangled>) {
-    let symbol = symbol.strip_prefix("rt.").unwrap_or(symbol);
+    let symbol = linkage_name(symbol);
     let rest = symbol.strip_prefix("_Z").filter(|rest| rest.len() <= MAX_SYMBOL);
     let mut parser = Parser { rest: rest.unwrap_or_default(), substitutions: Vec::new() };
     match parser.name() {

@@ -20,7 +20,9 @@ pub mod work_items;
 use smallvec::smallvec;
 
 use super::body::Scalars;
-use super::error::{ONE_LEVEL, ReadError, Result, USE_LAUNCHES, mistyped, require, unsupported};
+use super::error::{
+    ONE_LEVEL, ReadError, Result, USE_LAUNCHES, mistyped, require, undefined, unsupported,
+};
 use crate::ir::{Builder, Op, Space, Type, Value};
 pub use convert::parse_type_name;
 use mangling::Mangled;
@@ -88,14 +90,15 @@ pub fn lower(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
 }
 
 /// The error for an import that is not a built-in function.
-pub fn unresolved(name: &str) -> ReadError {
+pub fn unresolved(symbol: &str) -> ReadError {
+    let (name, _) = mangling::demangle(symbol);
     let mentions = |words: &[&str]| words.iter().any(|word| name.contains(word));
     let cure = if mentions(&["read_image", "write_image", "get_image_"]) {
         ONE_LEVEL
     } else if mentions(&["_pipe", "enqueue_", "ndrange_", "get_default_queue"]) {
         USE_LAUNCHES
     } else {
-        "define it in the module, or link the modules with spirv-link"
+        return undefined(symbol, true);
     };
     unsupported(format!("the imported function {name:?}"), cure)
 }
