@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use raddle_producers::Producer;
-use raddle_workloads::{Size, Workload};
+use raddle_workloads::{Set, Size, Workload};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -26,6 +26,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 struct Options {
     /// Only the kernels whose names hold one of these
     kernels: Vec<String>,
+    /// Only the kernels of these sets: core, wider or held-out [default: all]
+    #[arg(long, value_delimiter = ',')]
+    set: Vec<Set>,
     /// What to measure
     #[arg(long, value_enum, value_delimiter = ',', default_value = "speed")]
     measure: Vec<Measure>,
@@ -62,6 +65,7 @@ enum Measure {
 impl Options {
     fn workloads(&self, size: Size) -> Vec<Workload> {
         let mut all = Workload::all(size);
+        all.retain(|workload| self.set.is_empty() || self.set.contains(&workload.set));
         all.retain(|workload| {
             self.kernels.is_empty() || self.kernels.iter().any(|part| workload.name.contains(part))
         });
@@ -70,8 +74,12 @@ impl Options {
 
     fn measure(&self) -> Result<()> {
         if self.workloads(Size::Small).is_empty() {
-            let names: Vec<_> = Workload::all(Size::Small).iter().map(|w| w.name).collect();
-            return Err(format!("no kernel matches; there are {}", names.join(", ")).into());
+            let all = Workload::all(Size::Small);
+            let sets = Set::ALL.map(|set| {
+                let names: Vec<_> = all.iter().filter(|w| w.set == set).map(|w| w.name).collect();
+                format!("  {}: {}", set.name(), names.join(", "))
+            });
+            return Err(format!("no kernel matches; the sets hold\n{}", sets.join("\n")).into());
         }
         self.measure.iter().try_for_each(|measure| match measure {
             Measure::Speed => speed::measure(self),

@@ -57,8 +57,11 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
     let device =
         Device::new(*get_all_devices(CL_DEVICE_TYPE_CPU)?.first().ok_or("it has no CPU device")?);
     let context = Context::from_device(&device)?;
+    let flags = if workload.needs_opencl_c_3 { "-cl-std=CL3.0" } else { "" };
     let program = match producer {
-        Producer::Source => Program::create_and_build_from_source(&context, workload.source, "")?,
+        Producer::Source => {
+            Program::create_and_build_from_source(&context, workload.source, flags)?
+        }
         _ if !device.il_version().is_ok_and(|forms| forms.contains("SPIR-V")) => {
             return Err("it takes no SPIR-V".into());
         }
@@ -73,6 +76,7 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
             match argument {
                 Argument::Int(value) => kernel.set_arg(at, value)?,
                 Argument::Float(value) => kernel.set_arg(at, value)?,
+                Argument::Double(value) => kernel.set_arg(at, value)?,
                 Argument::Local(bytes) => kernel.set_arg_local_buffer(at, *bytes)?,
                 Argument::Buffer(array) => {
                     let mut bytes = vec![0; array.bytes()];
@@ -101,14 +105,15 @@ impl Bound for OnDriver<'_> {
     fn launch(&self) -> Result<()> {
         let Workload { global, local, .. } = self.workload;
         let (kernel, dimensions) = (self.kernel.get(), global.len() as u32);
-        // SAFETY: every argument is set, and both sizes have this many dimensions.
+        let local = if local.is_empty() { std::ptr::null() } else { local.as_ptr() };
+        // SAFETY: every argument is set, and each size that is given has this many dimensions.
         unsafe {
             self.queue.enqueue_nd_range_kernel(
                 kernel,
                 dimensions,
                 std::ptr::null(),
                 global.as_ptr(),
-                local.as_ptr(),
+                local,
                 &[],
             )?
         };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode};
 use raddle_producers::Producer;
-use raddle_workloads::{Expected, Size, Workload};
+use raddle_workloads::{Expected, Set, Size, Workload};
 
 use crate::report::{self, median, milliseconds};
 use crate::runner::Runner;
@@ -20,6 +20,13 @@ struct Timing {
     seconds: f64,
 }
 
+struct Row {
+    kernel: &'static str,
+    set: Set,
+    /// Raddle's, then those of the drivers.
+    timings: Vec<Option<Timing>>,
+}
+
 pub fn measure(options: &Options) -> Result<()> {
     let drivers = if options.alone { Vec::new() } else { opencl::drivers(&options.drivers) };
     if drivers.is_empty() && !options.alone {
@@ -32,7 +39,7 @@ pub fn measure(options: &Options) -> Result<()> {
             Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
         criterion.measurement_time(Duration::from_secs(1))
     });
-    let mut timings = Vec::new();
+    let mut rows = Vec::new();
     for workload in options.workloads(Size::Usual) {
         eprintln!("{}", workload.name);
         let expected = workload.expected();
@@ -42,10 +49,11 @@ pub fn measure(options: &Options) -> Result<()> {
             vec![ours.inspect_err(|error| eprintln!("  Raddle failed: {error}")).ok()];
         runners
             .extend(drivers.iter().map(|icd| best_form(&workload, &expected, icd, options.quick)));
-        timings.push((workload.name, take_turns(workload.name, &mut runners, criterion.as_mut())?));
+        let timings = take_turns(workload.name, &mut runners, criterion.as_mut())?;
+        rows.push(Row { kernel: workload.name, set: workload.set, timings });
     }
-    print(options, &timings);
-    match timings.iter().filter(|(_, row)| row[0].is_none()).count() {
+    print(options, &rows);
+    match rows.iter().filter(|row| row.timings[0].is_none()).count() {
         0 => Ok(()),
         failed => Err(format!("Raddle failed on {failed} of the kernels").into()),
     }
@@ -106,44 +114,47 @@ fn take_turns(
     Ok(runners.iter().zip(times).map(timing).collect())
 }
 
-/// Each row holds Raddle's timing, then those of the drivers.
-fn print(options: &Options, timings: &[(&str, Vec<Option<Timing>>)]) {
+fn print(options: &Options, measured: &[Row]) {
     let name = |column: usize| {
-        timings.iter().find_map(|(_, row)| Some(row[column].as_ref()?.runtime.clone()))
+        measured.iter().find_map(|row| Some(row.timings[column].as_ref()?.runtime.clone()))
     };
     let drivers: Vec<_> =
-        (1..timings[0].1.len()).filter_map(|column| Some((column, name(column)?))).collect();
+        (1..measured[0].timings.len()).filter_map(|column| Some((column, name(column)?))).collect();
     let mut heading = vec!["Kernel".to_owned(), "Raddle".to_owned()];
     heading.extend(drivers.iter().map(|(_, name)| name.clone()));
     heading.extend((!drivers.is_empty()).then(|| "Speed over the faster".to_owned()));
-    let (mut rows, mut logs) = (vec![heading], Vec::new());
-    for (kernel, row) in timings {
-        let ours = row[0].as_ref().map(|timing| timing.seconds);
-        let mut cells = vec![kernel.to_string(), ours.map_or("failed".into(), milliseconds)];
-        cells.extend(drivers.iter().map(|&(column, _)| match &row[column] {
-            Some(timing) => format!("{} ({})", milliseconds(timing.seconds), timing.producer),
-            None => "failed".to_owned(),
-        }));
-        if drivers.is_empty() {
-            logs.push(ours.map(f64::ln));
-        } else {
-            let theirs =
-                row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
-            let ratio = theirs.zip(ours).map(|(theirs, ours)| theirs / ours);
-            cells.push(ratio.map_or("none".into(), |ratio| format!("{ratio:.2}×")));
-            logs.push(ratio.map(f64::ln));
+    let mut rows = vec![heading];
+    for set in measured.chunk_by(|a, b| a.set == b.set) {
+        let mut logs = Vec::new();
+        for Row { kernel, timings: row, .. } in set {
+            let ours = row[0].as_ref().map(|timing| timing.seconds);
+            let mut cells = vec![kernel.to_string(), ours.map_or("failed".into(), milliseconds)];
+            cells.extend(drivers.iter().map(|&(column, _)| match &row[column] {
+                Some(timing) => format!("{} ({})", milliseconds(timing.seconds), timing.producer),
+                None => "failed".to_owned(),
+            }));
+            if drivers.is_empty() {
+                logs.push(ours.map(f64::ln));
+            } else {
+                let theirs =
+                    row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
+                let ratio = theirs.zip(ours).map(|(theirs, ours)| theirs / ours);
+                cells.push(ratio.map_or("none".into(), |ratio| format!("{ratio:.2}×")));
+                logs.push(ratio.map(f64::ln));
+            }
+            rows.push(cells);
         }
-        rows.push(cells);
+        let mean =
+            logs.iter().copied().sum::<Option<f64>>().map(|sum| (sum / logs.len() as f64).exp());
+        let mut last = vec![format!("Geometric mean, {}", set[0].set.name())];
+        last.resize(rows[0].len() - 1, String::new());
+        last.push(match mean {
+            None => "none".to_owned(),
+            Some(mean) if drivers.is_empty() => milliseconds(mean),
+            Some(mean) => format!("{mean:.2}×"),
+        });
+        rows.push(last);
     }
-    let mean = logs.iter().copied().sum::<Option<f64>>().map(|sum| (sum / logs.len() as f64).exp());
-    let mut last = vec!["Geometric mean".to_owned()];
-    last.resize(rows[0].len() - 1, String::new());
-    last.push(match mean {
-        None => "none".to_owned(),
-        Some(mean) if drivers.is_empty() => milliseconds(mean),
-        Some(mean) => format!("{mean:.2}×"),
-    });
-    rows.push(last);
     let (ours, mode) =
         (name(0).unwrap_or("Raddle".into()), if options.checked { "checked" } else { "unchecked" });
     report::print(

@@ -1,5 +1,7 @@
 //! Seeded inputs. They are written in place, so that a measure of memory sees the buffers alone.
 
+use std::iter::repeat_with;
+
 use fastrand::Rng;
 
 use crate::Workload;
@@ -11,6 +13,8 @@ pub enum Argument {
     Int(i32),
     /// A `float`.
     Float(f32),
+    /// A `double`.
+    Double(f64),
     /// Bytes of local memory.
     Local(usize),
     /// A buffer.
@@ -30,9 +34,15 @@ pub(crate) enum Contents {
     Zeros,
     Bits,
     Floats(f32, f32),
+    /// Each takes two words.
+    Doubles(f64, f64),
     Below(u32),
+    /// Bytes, of which one in so many is 1 and the rest are 0.
+    Flags(u8),
     /// Where each row of a sparse matrix starts, and where the last one ends.
     RowStarts,
+    /// The start and the length of each of those rows.
+    Spans,
 }
 
 /// The number of entries before each row, without end.
@@ -49,17 +59,32 @@ impl Array {
 
     /// Writes it to `bytes`.
     pub fn fill(&self, bytes: &mut [u8]) {
-        let (mut rng, mut starts) = (Rng::with_seed(self.seed), row_starts());
-        for word in bytes.as_chunks_mut().0 {
-            *word = u32::to_ne_bytes(match self.contents {
-                Contents::Zeros => 0,
-                Contents::Bits => rng.u32(..),
-                Contents::Floats(low, high) => (low + (high - low) * rng.f32()).to_bits(),
-                Contents::Below(limit) => rng.u32(..limit),
-                Contents::RowStarts => starts.next().unwrap_or_default(),
-            });
+        let mut rng = Rng::with_seed(self.seed);
+        match self.contents {
+            Contents::Zeros => bytes.fill(0),
+            Contents::Bits => write(bytes, repeat_with(|| rng.u32(..).to_ne_bytes())),
+            Contents::Floats(low, high) => {
+                write(bytes, repeat_with(|| (low + (high - low) * rng.f32()).to_ne_bytes()));
+            }
+            Contents::Doubles(low, high) => {
+                write(bytes, repeat_with(|| (low + (high - low) * rng.f64()).to_ne_bytes()));
+            }
+            Contents::Below(limit) => write(bytes, repeat_with(|| rng.u32(..limit).to_ne_bytes())),
+            Contents::Flags(odds) => bytes.fill_with(|| u8::from(rng.u8(..odds) == 0)),
+            Contents::RowStarts => write(bytes, row_starts().map(u32::to_ne_bytes)),
+            Contents::Spans => {
+                let ends = row_starts().zip(row_starts().skip(1));
+                write(
+                    bytes,
+                    ends.flat_map(|(start, end)| [start, end - start]).map(u32::to_ne_bytes),
+                );
+            }
         }
     }
+}
+
+fn write<const SIZE: usize>(bytes: &mut [u8], values: impl Iterator<Item = [u8; SIZE]>) {
+    bytes.as_chunks_mut().0.iter_mut().zip(values).for_each(|(place, value)| *place = value);
 }
 
 /// The arguments as an oracle reads them.
@@ -81,10 +106,19 @@ impl Workload {
         self.words(argument).into_iter().map(|word| f32::from_bits(word).into()).collect()
     }
 
+    pub(crate) fn doubles(&self, argument: usize) -> Vec<f64> {
+        self.bytes(argument).as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect()
+    }
+
+    pub(crate) fn count(&self, argument: usize) -> usize {
+        self.number(argument) as usize
+    }
+
     pub(crate) fn number(&self, argument: usize) -> f64 {
         match self.arguments[argument] {
             Argument::Int(value) => value.into(),
             Argument::Float(value) => value.into(),
+            Argument::Double(value) => value,
             _ => panic!("argument {argument} of {} is not a number", self.name),
         }
     }

@@ -9,7 +9,7 @@ mod oracle;
 
 use raddle::{Buffer, Launch, Module};
 
-pub use catalogue::Size;
+pub use catalogue::{Set, Size};
 pub use data::{Argument, Array};
 pub use oracle::Expected;
 
@@ -19,11 +19,15 @@ pub struct Workload {
     pub name: &'static str,
     /// Its OpenCL C.
     pub source: &'static str,
+    /// The set that it is reported with.
+    pub set: Set,
+    /// Whether a driver must be asked for OpenCL C 3.0, in place of its default of 1.2.
+    pub needs_opencl_c_3: bool,
     /// Whether arithmetic alone limits its speed, so that it should scale with the cores.
     pub compute_bound: bool,
     /// The global size.
     pub global: Vec<usize>,
-    /// The local size.
+    /// The local size; empty where the runtime chooses it.
     pub local: Vec<usize>,
     /// The arguments, results first.
     pub arguments: Vec<Argument>,
@@ -49,12 +53,16 @@ impl Workload {
 
     /// Fills fresh buffers on the module's device. Gives the launch, and the buffers of its results.
     pub fn bind(&self, module: &Module) -> Result<(Launch, Vec<Buffer<u8>>), raddle::Error> {
-        let mut launch = module.kernel(self.name)?.launch(&self.global[..]).local(&self.local[..]);
+        let mut launch = module.kernel(self.name)?.launch(&self.global[..]);
+        if !self.local.is_empty() {
+            launch = launch.local(&self.local[..]);
+        }
         let mut buffers = Vec::new();
         for argument in &self.arguments {
             launch = match *argument {
                 Argument::Int(value) => launch.arg(value),
                 Argument::Float(value) => launch.arg(value),
+                Argument::Double(value) => launch.arg(value),
                 Argument::Local(bytes) => launch.arg(raddle::Argument::local::<u8>(bytes)),
                 Argument::Buffer(array) => {
                     let buffer = Buffer::<u8>::zeroed(module.device(), array.bytes())?;
