@@ -1,7 +1,7 @@
 // Each work-group sorts 512 keys in local memory.
 #define KEYS 512
 
-inline void order(local uint *a, local uint *b, bool ascending) {
+static inline void order(local uint *a, local uint *b, bool ascending) {
     if ((*a > *b) == ascending) {
         uint t = *a;
         *a = *b;

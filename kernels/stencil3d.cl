@@ -3,7 +3,9 @@
 
 kernel void stencil3d(global float *out, global const float *in, int nx, int ny, int nz, float c0, float c1) {
     int i = get_global_id(0), j = get_global_id(1);
-    if (i < 1 || j < 1 || i >= nx - 1 || j >= ny - 1) return;
+    // One test of all four sides becomes a 4-bit integer in clang 15, which its translator refuses.
+    if (i < 1 || i >= nx - 1) return;
+    if (j < 1 || j >= ny - 1) return;
     float below = in[AT(i, j, 0)], here = in[AT(i, j, 1)];
     for (int k = 1; k < nz - 1; k++) {
         float above = in[AT(i, j, k + 1)];

@@ -64,9 +64,12 @@ impl Bound for OnRaddle {
     }
 
     fn launch(&self) -> Result<()> {
-        // SAFETY: the workloads stay within their buffers, as their tests show with checks on.
-        let pending =
-            if self.checked { self.launch.run() } else { unsafe { self.launch.run_unchecked() } };
+        let pending = if self.checked {
+            self.launch.run()
+        } else {
+            // SAFETY: the workloads stay within their buffers, as their tests show with checks on.
+            unsafe { self.launch.run_unchecked() }
+        };
         Ok(pending?.wait()?)
     }
 
