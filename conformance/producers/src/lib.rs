@@ -93,6 +93,20 @@ pub fn validate(spirv: &[u8]) -> Result<(), String> {
     run("spirv-val k.spv", folder.path())
 }
 
+/// The module that is checked in beside `source`: SPIR-V assembly if its name ends in `.spvasm`, or
+/// else OpenCL C.
+pub fn checked_in(source: &Path) -> Result<Vec<u8>, String> {
+    if source.extension().is_none_or(|ending| ending != "spvasm") {
+        let module = source::compile(source, &source::Options::default());
+        let module = module.map_err(|error| error.to_string())?;
+        return validate(&module).map(|()| module);
+    }
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    std::fs::copy(source, folder.path().join("k.spvasm")).map_err(|error| error.to_string())?;
+    run("spirv-as --target-env spv1.6 k.spvasm -o k.spv", folder.path())?;
+    Ok(std::fs::read(folder.path().join("k.spv")).expect("the assembler's output"))
+}
+
 fn run(line: &str, folder: &Path) -> Result<(), String> {
     let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
     let mut command = Command::new(program);

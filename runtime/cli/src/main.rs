@@ -1,6 +1,7 @@
-//! The `raddle` command. Each subcommand is a module: `devices`, `inspect` and `run`. The last two
-//! find their kernel through `program`, and `run` reads and writes files through `data`.
+//! The `raddle` command. Each subcommand is a module. `inspect` and `run` find their kernel through
+//! `program`, and `run` reads and writes files through `data`.
 
+mod conformance;
 mod data;
 mod devices;
 mod inspect;
@@ -33,6 +34,8 @@ enum Command {
     Run(run::Options),
     /// Show a module's kernels, their arguments, and the code that they become
     Inspect(inspect::Options),
+    /// Test a device against the target specification
+    Conformance(conformance::Options),
 }
 
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
@@ -51,14 +54,16 @@ fn shield_negative(word: OsString) -> OsString {
 fn main() -> ExitCode {
     let CommandLine { command, json } =
         CommandLine::parse_from(std::env::args_os().map(shield_negative));
-    raddle::registry()
-        .problems()
-        .iter()
-        .for_each(|problem| outcome::remark(format_args!("warning: {problem}\n")));
+    if matches!(command, Command::Devices | Command::Run(_) | Command::Inspect(_)) {
+        for problem in raddle::registry().problems() {
+            outcome::remark(format_args!("warning: {problem}\n"));
+        }
+    }
     let result = match command {
         Command::Devices => devices::list(json),
         Command::Run(options) => run::run(&options, json),
         Command::Inspect(options) => inspect::inspect(&options, json),
+        Command::Conformance(options) => conformance::run(&options, json),
     };
     result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -59,6 +59,12 @@ impl Device {
         Queue::new(self.clone())
     }
 
+    /// Its target, for the conformance suite to call directly.
+    #[doc(hidden)]
+    pub fn driver(&self) -> &Proxy {
+        &self.0.proxy
+    }
+
     pub(crate) fn order(&self) -> &Mutex<()> {
         &self.0.order
     }

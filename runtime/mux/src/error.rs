@@ -58,7 +58,7 @@ impl Error {
     }
 
     /// The error that a status other than 0 stands for. A newer target may know more kinds.
-    pub(crate) fn from_status(status: u32, message: String) -> Self {
+    pub fn from_status(status: u32, message: String) -> Self {
         use ErrorKind::*;
         let kinds = [
             Unsupported,

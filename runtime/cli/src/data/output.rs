@@ -30,6 +30,11 @@ impl Output {
         if Format::of(path) == Format::Png {
             picture::check(layout)?;
         }
+        Self::anywhere(path)
+    }
+
+    /// Makes sure now, before the work, that a file can be written at `path`.
+    pub fn anywhere(path: &Path) -> Result<Self> {
         let target =
             target(path).map_err(|error| wrong!("cannot write {}: {error}", path.display()))?;
         Ok(Self { path: path.to_owned(), target })
@@ -50,19 +55,25 @@ impl Output {
 
     /// Writes `bytes`. Also says how values were changed to fit the format, if they were.
     pub fn draft(&self, layout: &Layout, bytes: &[u8]) -> Result<(Draft<'_>, Option<String>)> {
+        self.draft_with(|file| self.encode(file, layout, bytes))
+    }
+
+    /// Saves `text` as it is, whatever the file's name.
+    pub fn save_text(&self, text: &str) -> Result<()> {
+        self.draft_with(|mut file| file.write_all(text.as_bytes()))?.0.commit()
+    }
+
+    fn draft_with<T>(&self, encode: impl Fn(&File) -> io::Result<T>) -> Result<(Draft<'_>, T)> {
         let write = || {
             let Some(target) = &self.target else {
-                return Ok((
-                    None,
-                    self.encode(&File::options().append(true).open(&self.path)?, layout, bytes)?,
-                ));
+                return Ok((None, encode(&File::options().append(true).open(&self.path)?)?));
             };
             let file = beside(target)?;
             if let Ok(older) = target.metadata() {
                 // Some file systems keep no permissions.
                 let _ = file.as_file().set_permissions(older.permissions());
             }
-            let note = self.encode(file.as_file(), layout, bytes)?;
+            let note = encode(file.as_file())?;
             file.as_file().sync_all()?;
             Ok((Some(file), note))
         };

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use raddle::source;
-
 use crate::sandbox::{Ending, Sandbox, repository};
 
 fn page(name: &str) -> String {
@@ -37,7 +35,7 @@ fn the_table_of_variables_is_that_of_the_code() {
 #[test]
 fn the_manual_has_every_option() {
     let (sandbox, page) = (Sandbox::new(), page("docs/command-line.md"));
-    for command in ["run", "inspect", "devices"] {
+    for command in ["run", "inspect", "devices", "conformance"] {
         let help = sandbox.succeeds(&format!("{command} --help")).out;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
             assert!(page.contains(option), "{command} {option}");
@@ -75,8 +73,9 @@ fn each_checked_in_module_is_that_of_its_source() {
 }
 
 fn hold_to_source(module: &Path) {
-    let fresh = source::compile(&module.with_extension("cl"), &source::Options::default()).unwrap();
-    raddle_producers::validate(&fresh).unwrap();
+    let source = Some(module.with_extension("spvasm")).filter(|assembly| assembly.exists());
+    let fresh =
+        raddle_producers::checked_in(&source.unwrap_or(module.with_extension("cl"))).unwrap();
     if std::env::var_os("RADDLE_BLESS").is_some() {
         std::fs::write(module, &fresh).unwrap();
     }

@@ -129,6 +129,12 @@ impl Proxy {
         // SAFETY: the caller vouches for the function.
         Ok(Self { target: ask(|reply| unsafe { open(reply) })?, calls: table.calls })
     }
+
+    /// What `open` gave, and the calls that take it, for the conformance suite.
+    #[doc(hidden)]
+    pub fn parts(&self) -> (*const c_void, &Calls) {
+        (self.target, &self.calls)
+    }
 }
 
 /// The function that the library at `path` must export: `libmy-gpu.so.1` has

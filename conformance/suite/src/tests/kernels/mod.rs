@@ -1,0 +1,5 @@
+//! What kernels compute.
+
+use crate::Test;
+
+pub(super) const TESTS: &[&[Test]] = &[];

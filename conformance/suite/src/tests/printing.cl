@@ -1,0 +1,3 @@
+kernel void greet(uint number) {
+    printf("hello %u\n", number);
+}
