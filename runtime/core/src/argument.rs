@@ -1,16 +1,19 @@
 //! A kernel's arguments, and whether they suit its parameters.
 
 use std::fmt;
+use std::sync::Arc;
 
 use bytemuck::Pod;
+use raddle_kernel::image::{Access, Sampler};
 use raddle_kernel::ir::Type;
 use raddle_kernel::reflect::{DataType, Parameter, ParameterKind};
-use raddle_mux::List;
+use raddle_mux::{ImageAccess, List};
 
-use crate::{Buffer, Error, Kernel, Number, Region, Result};
+use crate::usage::Usage;
+use crate::{Buffer, Error, Image, Kernel, Number, Region, Result};
 
-/// One argument of a launch. It is made from a `&Buffer`, a [`Region`], a number, or an array of
-/// numbers for a vector.
+/// One argument of a launch. It is made from a `&Buffer`, a [`Region`], an `&Image`, a
+/// [`Sampler`], a number, or an array of numbers for a vector.
 #[derive(Clone, Debug)]
 pub struct Argument(Kind);
 
@@ -26,6 +29,10 @@ enum Kind {
     Buffer(Region),
     Null,
     Local(u128),
+    Image(Image),
+    Sampler(Sampler),
+    /// An address that is not null, with its provenance exposed.
+    Pointer(usize),
 }
 
 impl Argument {
@@ -49,8 +56,27 @@ impl Argument {
         Self(Kind::Null)
     }
 
-    pub(crate) fn region(&self) -> Option<&Region> {
-        if let Kind::Buffer(region) = &self.0 { Some(region) } else { None }
+    /// A pointer in place of a buffer, which only an unchecked launch takes. It points into memory
+    /// that the launch [`reaches`](crate::Launch::reaches) or, on a device with
+    /// [`SYSTEM_ADDRESSES`](crate::Capabilities::SYSTEM_ADDRESSES), anywhere.
+    pub fn pointer<T>(pointer: *const T) -> Self {
+        if pointer.is_null() {
+            Self::null()
+        } else {
+            Self(Kind::Pointer(pointer.expose_provenance()))
+        }
+    }
+
+    pub(crate) fn address(&self) -> Option<usize> {
+        if let Kind::Pointer(address) = self.0 { Some(address) } else { None }
+    }
+
+    pub(crate) fn usage(&self) -> Option<&Arc<Usage>> {
+        match &self.0 {
+            Kind::Buffer(region) => Some(region.usage()),
+            Kind::Image(image) => Some(image.usage()),
+            _ => None,
+        }
     }
 
     pub(crate) fn raw(&self) -> raddle_mux::Argument<'_> {
@@ -61,6 +87,13 @@ impl Argument {
             Kind::Buffer(region) => raddle_mux::Argument::Buffer(region.raw()),
             Kind::Null => raddle_mux::Argument::Null,
             Kind::Local(size) => raddle_mux::Argument::Local(*size as u64),
+            Kind::Image(image) => raddle_mux::Argument::Image(image.handle()),
+            Kind::Sampler(sampler) => {
+                raddle_mux::Argument::Sampler(raddle_mux::Sampler(sampler.bits()))
+            }
+            Kind::Pointer(address) => {
+                raddle_mux::Argument::Address(std::ptr::with_exposed_provenance_mut(*address))
+            }
         }
     }
 
@@ -82,7 +115,11 @@ impl Argument {
                     (Some(given), Some(wanted)) => stands_for(given, wanted),
                 }
             }
-            (Kind::Null, ParameterKind::Buffer(_)) => true,
+            (Kind::Null | Kind::Pointer(_), ParameterKind::Buffer(_)) => true,
+            (Kind::Image(image), ParameterKind::Image(ty)) => {
+                ty.accepts(image.kind(), image.format())
+            }
+            (Kind::Sampler(sampler), ParameterKind::Sampler) => sampler.is_valid(),
             (Kind::Local(size), ParameterKind::Local) => *size > 0,
             _ => false,
         }
@@ -146,18 +183,27 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
         if !argument.suits(parameter) {
             return refuse(wanted(parameter), argument.to_string());
         }
+        let aligned = |position: usize, given: fmt::Arguments<'_>| {
+            let align = alignment(&parameter.data);
+            if (position as u64).is_multiple_of(align) {
+                return Ok(());
+            }
+            let wanted = wanted(parameter);
+            let expected = format!("{wanted}, which must start at a multiple of {align} bytes");
+            refuse(expected, given.to_string())
+        };
         match &argument.0 {
             Kind::Buffer(region) => {
-                device.owns(region.device(), format_args!("argument {index} of {name:?}"))?;
-                let (offset, align) = (region.offset() as u64, alignment(&parameter.data));
-                if !offset.is_multiple_of(align) {
-                    return refuse(
-                        format!(
-                            "{}, which must start at a multiple of {align} bytes",
-                            wanted(parameter)
-                        ),
-                        format!("a slice that starts at byte {offset}"),
-                    );
+                device.shares(region.device(), format_args!("argument {index} of {name:?}"))?;
+                let position = region.position();
+                aligned(position, format_args!("a slice that starts at byte {position}"))?;
+            }
+            Kind::Pointer(address) => aligned(*address, format_args!("the address {address:#x}"))?,
+            Kind::Image(image) => {
+                device.shares(image.device(), format_args!("argument {index} of {name:?}"))?;
+                if !image.access().contains(needed_access(parameter)) {
+                    let given = format!("{argument}, which {device} cannot use in that way,");
+                    return refuse(wanted(parameter), given);
                 }
             }
             Kind::Local(size) => local_bytes = local_bytes.saturating_add(*size),
@@ -172,6 +218,14 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
     )
 }
 
+fn needed_access(parameter: &Parameter) -> ImageAccess {
+    match parameter.kind {
+        ParameterKind::Image(ty) if ty.access == Access::Read => ImageAccess::READ,
+        ParameterKind::Image(ty) if ty.access == Access::Write => ImageAccess::WRITE,
+        _ => ImageAccess::READ_WRITE,
+    }
+}
+
 /// What a parameter takes, in words.
 fn wanted(parameter: &Parameter) -> String {
     match (parameter.kind, &parameter.data) {
@@ -183,6 +237,8 @@ fn wanted(parameter: &Parameter) -> String {
         }
         (ParameterKind::Buffer(_), data) => buffer_of(numbers_in(data)),
         (ParameterKind::Local, _) => "local memory of 1 byte or more".into(),
+        (ParameterKind::Image(ty), _) => format!("a {ty}"),
+        (ParameterKind::Sampler, _) => "a sampler".into(),
         (kind, _) => format!("{kind:?}"),
     }
 }
@@ -201,6 +257,10 @@ impl fmt::Display for Argument {
             Kind::Buffer(region) => f.write_str(&buffer_of(region.element())),
             Kind::Null => f.write_str("a null pointer"),
             Kind::Local(size) => write!(f, "local memory of {size} bytes"),
+            Kind::Image(image) => write!(f, "a {} of {}", image.kind(), image.format()),
+            Kind::Sampler(sampler) if sampler.is_valid() => f.write_str("a sampler"),
+            Kind::Sampler(_) => f.write_str("one that repeats without normalized coordinates"),
+            Kind::Pointer(_) => f.write_str("a pointer"),
         }
     }
 }
@@ -228,5 +288,17 @@ impl From<Region> for Argument {
 impl<T: Pod> From<&Buffer<T>> for Argument {
     fn from(buffer: &Buffer<T>) -> Self {
         buffer.region().into()
+    }
+}
+
+impl From<&Image> for Argument {
+    fn from(image: &Image) -> Self {
+        Self(Kind::Image(image.clone()))
+    }
+}
+
+impl From<Sampler> for Argument {
+    fn from(sampler: Sampler) -> Self {
+        Self(Kind::Sampler(sampler))
     }
 }

@@ -7,10 +7,11 @@ use std::ops::{Bound, RangeBounds};
 use std::slice;
 
 use bytemuck::Pod;
+use raddle_mux::{Capabilities, Flush, MemoryKind};
 
 use crate::number::element_type;
 use crate::region::{ALIGNMENT, host_vector};
-use crate::{Device, Error, Region, Result};
+use crate::{Block, Device, Error, Recorder, Region, Result, Size};
 
 /// Elements in a device's memory. Clones and slices share that memory, which lives until they and
 /// all work on it are gone.
@@ -24,9 +25,53 @@ pub struct Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// A buffer of `length` zeros. On a CPU, large ones take memory only as they are touched.
+    /// A buffer of `length` zeros, in the memory that is quickest for the device's kernels. On a
+    /// CPU, large ones take memory only as they are touched.
     pub fn zeroed(device: &Device, length: usize) -> Result<Self> {
-        Self::over(Region::allocate(device, length as u128 * size_of::<T>() as u128)?)
+        let unified = device.has(Capabilities::HOST_VISIBLE | Capabilities::UNIFIED_MEMORY);
+        let kind = if unified { MemoryKind::HostVisible } else { MemoryKind::DeviceLocal };
+        Self::zeroed_in(device, length, kind)
+    }
+
+    /// A buffer of `length` zeros, in this kind of memory.
+    pub fn zeroed_in(device: &Device, length: usize, kind: MemoryKind) -> Result<Self> {
+        Self::over(Region::allocate(device, Self::bytes(length), kind)?)
+    }
+
+    /// A buffer in the very memory of `elements`, or a copy if the device cannot wrap memory.
+    /// [`into_vec`](Self::into_vec) gives it back.
+    pub fn wrap(device: &Device, mut elements: Vec<T>) -> Result<Self>
+    where
+        T: Send + Sync,
+    {
+        if !device.has(Capabilities::WRAPPING) {
+            return Self::from_slice(device, &elements);
+        }
+        // SAFETY: the vector's elements stay where they are, and only the buffer can reach them.
+        unsafe { Self::wrap_raw(device, elements.as_mut_ptr(), elements.len(), elements) }
+    }
+
+    /// A buffer in the program's own memory. `owner` is dropped, on any thread, once the buffer
+    /// and all work on it are gone.
+    ///
+    /// # Safety
+    /// The `length` elements from `first` on are initialized, and valid for reads and writes until
+    /// then. Nothing else touches them, another buffer included, while they are mapped or work
+    /// uses them.
+    pub unsafe fn wrap_raw(
+        device: &Device,
+        first: *mut T,
+        length: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<Self> {
+        // SAFETY: the conditions are the same.
+        Self::over(unsafe {
+            Region::wrap(device, first.cast(), Self::bytes(length), Box::new(owner))
+        }?)
+    }
+
+    fn bytes(length: usize) -> u128 {
+        length as u128 * size_of::<T>() as u128
     }
 
     /// A buffer that holds a copy of `elements`.
@@ -44,8 +89,11 @@ impl<T: Pod> Buffer<T> {
             format!("it is aligned to {align} bytes, but buffers only to {ALIGNMENT}")
         } else if !region.size().is_multiple_of(size) {
             format!("{} bytes are not a whole number of elements of {size}", region.size())
-        } else if !region.offset().is_multiple_of(align) {
-            format!("the slice starts at byte {}, which is no multiple of {align}", region.offset())
+        } else if !region.position().is_multiple_of(align) {
+            format!(
+                "the slice starts at byte {}, which is no multiple of {align}",
+                region.position()
+            )
         } else {
             return Ok(Self {
                 region: region.with_element(element_type::<T>()),
@@ -58,6 +106,11 @@ impl<T: Pod> Buffer<T> {
     /// The device that it is on.
     pub fn device(&self) -> &Device {
         self.region.device()
+    }
+
+    /// The kind of memory that it is in.
+    pub fn memory_kind(&self) -> MemoryKind {
+        self.region.memory_kind()
     }
 
     /// How many elements it has.
@@ -97,6 +150,16 @@ impl<T: Pod> Buffer<T> {
         Ok(self.region.part(start as usize * size_of::<T>()..end as usize * size_of::<T>()))
     }
 
+    /// Its first elements as a 1-D, 2-D or 3-D array of this shape, with no gaps between rows.
+    pub fn block(&self, shape: impl Into<Size>) -> Result<Block> {
+        Block::of_buffer(&self.region, size_of::<T>(), shape.into(), None)
+    }
+
+    /// Like [`block`](Self::block), with rows and slices that start `pitches` elements apart.
+    pub fn pitched(&self, extent: impl Into<Size>, pitches: [usize; 2]) -> Result<Block> {
+        Block::of_buffer(&self.region, size_of::<T>(), extent.into(), Some(pitches))
+    }
+
     /// The same memory as elements of another type.
     pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
         Buffer::over(self.region())
@@ -111,6 +174,15 @@ impl<T: Pod> Buffer<T> {
             elements.set_len(self.len());
         }
         Ok(elements)
+    }
+
+    /// The vector that was [wrapped](Self::wrap), if this is all of it and no clone, slice, launch
+    /// or command buffer still holds it. Otherwise, a copy of its elements.
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        if self.region.address().is_some() {
+            self.map(|_| ())?;
+        }
+        self.region.into_wrapped().or_else(|region| Self { region, element: PhantomData }.to_vec())
     }
 
     /// Copies its elements from `start` on into all of `destination`.
@@ -129,11 +201,10 @@ impl<T: Pod> Buffer<T> {
 
     /// Sets every element to `value`.
     pub fn fill(&self, value: T) -> Result<()> {
-        self.region.perform(|recorder| recorder.fill(self, value))
+        Recorder::perform(self.device(), |recorder| recorder.fill(self, value))
     }
 
-    /// Calls `visit` with its elements: in place if the host can see the device's memory, or else
-    /// with a copy.
+    /// Calls `visit` with its elements: in place, or with a copy if its memory is device-local.
     ///
     /// While elements are mapped in place, no work uses the buffer or any slice of it. Work from
     /// other threads waits, and work from this one is refused with [`Error::Mapped`].
@@ -147,6 +218,26 @@ impl<T: Pod> Buffer<T> {
         // SAFETY: the bytes are aligned, initialized and ours alone while they are mapped.
         self.region
             .map(true, |at| visit(unsafe { slice::from_raw_parts_mut(at.cast(), self.len()) }))
+    }
+
+    /// Where the host finds its first element, for as long as its memory lives. In
+    /// [`Shared`](MemoryKind::Shared) memory, kernels find it there too.
+    ///
+    /// To use the address outside [`map`](Self::map), wait for all work on the buffer, and
+    /// [`flush`](Self::flush) it.
+    pub fn address(&self) -> Result<*mut T> {
+        self.region.address().map(<*mut u8>::cast).ok_or(Error::DeviceLocal)
+    }
+
+    /// Lets the host or the device see what the other has written at its
+    /// [`address`](Self::address). Mapping, reading and writing do this by themselves.
+    ///
+    /// # Safety
+    /// Meanwhile no work uses these elements, and no other thread has them mapped.
+    pub unsafe fn flush(&self, to: Flush) -> Result<()> {
+        self.address()?;
+        // SAFETY: the host can map it, and the caller vouches for the rest.
+        unsafe { self.region.flush(to) }
     }
 }
 

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use raddle_kernel::ReadError;
 use raddle_kernel::ir::Type;
 use raddle_kernel::source::SourceError;
+use raddle_kernel::{LinkError, ReadError};
 use raddle_mux::ErrorKind;
 
 /// The result of a call that can fail.
@@ -49,6 +49,10 @@ pub enum Error {
     #[error("{0}")]
     Module(ReadError),
 
+    /// Modules cannot be linked.
+    #[error("{0}")]
+    Link(LinkError),
+
     /// A specialization constant was given a value of another type.
     #[error("specialization constant {id} has type {expected}, but a value of {given} was given")]
     #[non_exhaustive]
@@ -63,6 +67,60 @@ pub enum Error {
     #[error("the module has no kernel {name:?}; {}", choices("kernels", .known))]
     #[non_exhaustive]
     NoSuchKernel { name: String, known: Vec<String> },
+
+    /// The device has no built-in kernel of this name.
+    #[error("{device} has no built-in kernel {name:?}; {}", choices("built-in kernels", .known))]
+    #[non_exhaustive]
+    NoSuchBuiltin { device: String, name: String, known: Vec<String> },
+
+    /// The device has no counter of this name.
+    #[error("the device has no counter {name:?}; {}", choices("counters", .known))]
+    #[non_exhaustive]
+    NoSuchCounter { name: String, known: Vec<String> },
+
+    /// A new argument is for a launch that was not recorded.
+    #[error("there is no launch {nth}: {launches} recorded, and they count from 0")]
+    #[non_exhaustive]
+    NoSuchLaunch { nth: usize, launches: usize },
+
+    /// A new argument is for a parameter that the kernel lacks.
+    #[error("{kernel:?} has no argument {index}: it takes {parameters}, and they count from 0")]
+    #[non_exhaustive]
+    NoSuchArgument { kernel: String, index: usize, parameters: usize },
+
+    /// Bytes are not those of a saved module.
+    #[error("cannot load the saved module: {problem}")]
+    #[non_exhaustive]
+    Saved { problem: String },
+
+    /// A launch cannot follow raw pointers.
+    #[error("cannot launch {kernel:?} with raw pointers: {problem}")]
+    #[non_exhaustive]
+    Pointer { kernel: String, problem: String },
+
+    /// A block does not fit its memory, or the other side of its copy.
+    #[error("cannot use the block: {problem}")]
+    #[non_exhaustive]
+    Block { problem: String },
+
+    /// An image cannot be made, or does not suit its command.
+    #[error("cannot use the image: {problem}")]
+    #[non_exhaustive]
+    Image { problem: String },
+
+    /// The host asked for the address of memory that it cannot see.
+    #[error(
+        "the host cannot see device-local memory; make the buffer in `MemoryKind::HostVisible`"
+    )]
+    DeviceLocal,
+
+    /// A device cannot be divided in this way.
+    #[error(
+        "cannot divide {device} into parts of {units:?} compute units: there must be a part, each \
+         needs at least 1, and it has {has} in all"
+    )]
+    #[non_exhaustive]
+    Partition { device: String, units: Vec<u32>, has: u32 },
 
     /// A launch has too many arguments, or too few.
     #[error("kernel {kernel:?} takes {expected} argument(s), but {given} given: {parameters}")]
@@ -134,6 +192,21 @@ pub enum Error {
     #[non_exhaustive]
     Signal { value: u64, reached: u64 },
 
+    /// The end of other work was given as a signal.
+    #[error("the point of a `Pending` can only be waited for; signal a `Semaphore` of your own")]
+    WaitOnly,
+
+    /// A callback in a command buffer failed or panicked, for this reason.
+    #[error("a callback failed: {0}")]
+    Callback(String),
+
+    /// A callback would have waited for work that may be waiting for the callback.
+    #[error(
+        "a callback cannot wait for work, since its device may be waiting for it; record a read \
+         before it, or hand the rest to another thread"
+    )]
+    InCallback,
+
     /// Work waited for a semaphore that nothing can signal any more.
     #[error(
         "the work waited for a semaphore that was dropped first; keep it until it is signalled"
@@ -160,9 +233,17 @@ impl Error {
             Self::Source(error) => {
                 !matches!(**error, SourceError::NoClang { .. } | SourceError::Process(_))
             }
-            Self::OutOfMemory { .. } | Self::Abandoned | Self::Cancelled(_) | Self::Forked => false,
+            Self::OutOfMemory { .. }
+            | Self::Abandoned
+            | Self::Cancelled(_)
+            | Self::Callback(_)
+            | Self::Forked => false,
             _ => true,
         }
+    }
+
+    pub(crate) fn unless_same_size(from: usize, to: usize) -> Result<()> {
+        if from == to { Ok(()) } else { Err(Self::SizeMismatch { from, to }) }
     }
 
     pub(crate) fn target(origin: impl ToString, error: raddle_mux::Error) -> Self {
@@ -173,6 +254,12 @@ impl Error {
 impl From<ReadError> for Error {
     fn from(error: ReadError) -> Self {
         Self::Module(error)
+    }
+}
+
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Self {
+        Self::Link(error)
     }
 }
 

@@ -1,9 +1,11 @@
 //! The shape of a launch: checking it, and choosing a local size.
 
 use std::array::from_fn;
+use std::fmt;
 
-use raddle_mux::{Capabilities, Grid};
+use raddle_mux::{Capabilities, Grid, KernelInfo};
 
+use crate::grouping::group_limit;
 use crate::{Error, Kernel, Result};
 
 /// Work-items in a group whose size we choose: enough to hide the cost of starting it.
@@ -35,7 +37,19 @@ impl From<usize> for Size {
     }
 }
 
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.0)
+    }
+}
+
 impl Size {
+    /// Its three components, with `unused` for those that it lacks. `None` unless it has 1 to 3.
+    pub(crate) fn padded(&self, unused: usize) -> Option<[usize; 3]> {
+        let sizes = self.in_dimensions(self.0.len().max(1), unused as u64)?;
+        Some(sizes.map(|size| size as usize))
+    }
+
     /// Its three components, with `unused` for those that it lacks. `None` unless it gives one for
     /// each of `dimensions`, and `unused` for any beyond.
     fn in_dimensions(&self, dimensions: usize, unused: u64) -> Option<[u64; 3]> {
@@ -56,8 +70,20 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
+    /// The shape that resolves to `grid`.
+    pub fn of(grid: &Grid) -> Self {
+        let size = |sizes: [u64; 3]| Size(sizes[..grid.dimensions as usize].into());
+        Self {
+            global: size(grid.global),
+            local: Some(size(grid.local.map(u64::from))),
+            offset: Some(size(grid.offset)),
+            groups: Some((size(grid.first_group), size(grid.group_count))),
+        }
+    }
+
     /// The grid that it means for `kernel`. It may have no groups.
-    pub fn resolve(&self, kernel: &Kernel) -> Result<Grid> {
+    pub fn resolve(&self, kernel: &Kernel, info: &KernelInfo) -> Result<Grid> {
+        let limit = group_limit(kernel, info);
         let refuse = |problem| Error::Grid { kernel: kernel.signature().name.clone(), problem };
         let dimensions = self.global.0.len();
         let Some(global) = self.global.in_dimensions(dimensions, 1).filter(|_| dimensions > 0)
@@ -90,14 +116,14 @@ impl Shape {
             Some(size) => size
                 .in_dimensions(dimensions, 1)
                 .ok_or_else(|| bad_local(kernel, &size.0, mismatch()))?,
-            None => choose_local(kernel, global),
+            None => choose_local(kernel, limit, global),
         };
         if local[dimensions..].iter().any(|&size| size != 1) {
             let problem =
                 format!("the kernel requires it, but the grid has {dimensions} dimension(s)");
             return Err(bad_local(kernel, &local, problem));
         }
-        let local = check_local(kernel, local, dimensions)?;
+        let local = check_local(kernel, limit, local, dimensions)?;
 
         let all: [u64; 3] = from_fn(|d| global[d].div_ceil(local[d].into()));
         let (first_group, group_count) = match &self.groups {
@@ -112,6 +138,10 @@ impl Shape {
                 "{count:?} groups from {first:?} on do not lie within the grid's {all:?}"
             )));
         }
+        if kernel.is_builtin() && (group_count != all || offset != [0; 3]) {
+            let problem = "a built-in kernel takes no offset or range of groups; slice its buffers";
+            return Err(refuse(problem.into()));
+        }
         if group_count != all {
             let action = "run a part of a launch's work-groups";
             kernel.device().require(Capabilities::GROUP_RANGES, action, "run them all")?;
@@ -121,16 +151,26 @@ impl Shape {
 }
 
 /// The local size that a listing is for.
-pub(crate) fn listed_local(kernel: &Kernel, given: Option<[u32; 3]>) -> Result<[u32; 3]> {
-    let usual = || choose_local(kernel, [1 << 32, 1, 1]);
-    check_local(kernel, given.map_or_else(usual, |local| local.map(u64::from)), 3)
+pub(crate) fn listed_local(
+    kernel: &Kernel,
+    info: &KernelInfo,
+    given: Option<[u32; 3]>,
+) -> Result<[u32; 3]> {
+    let limit = group_limit(kernel, info);
+    let usual = || choose_local(kernel, limit, [1 << 32, 1, 1]);
+    check_local(kernel, limit, given.map_or_else(usual, |local| local.map(u64::from)), 3)
 }
 
 fn bad_local(kernel: &Kernel, local: &[u64], problem: String) -> Error {
     Error::LocalSize { kernel: kernel.signature().name.clone(), local: local.to_vec(), problem }
 }
 
-fn check_local(kernel: &Kernel, local: [u64; 3], dimensions: usize) -> Result<[u32; 3]> {
+fn check_local(
+    kernel: &Kernel,
+    limit: u32,
+    local: [u64; 3],
+    dimensions: usize,
+) -> Result<[u32; 3]> {
     let (signature, device) = (kernel.signature(), kernel.device());
     let (info, name) = (device.info(), &signature.name);
     let refuse = |problem| Err(bad_local(kernel, &local[..dimensions], problem));
@@ -141,8 +181,7 @@ fn check_local(kernel: &Kernel, local: [u64; 3], dimensions: usize) -> Result<[u
     if let Some(required) = signature.required_local_size.filter(|r| r.map(u64::from) != local) {
         return refuse(format!("the kernel requires {required:?}; give that, or none"));
     }
-    if items > info.max_group_size.into() {
-        let limit = info.max_group_size;
+    if items > limit.into() {
         return refuse(format!(
             "{device} allows {limit} work-items in a group; use smaller groups"
         ));
@@ -165,14 +204,14 @@ fn check_local(kernel: &Kernel, local: [u64; 3], dimensions: usize) -> Result<[u
 
 /// A kernel that can tell how it is grouped gets whole groups, of a size that does not depend on
 /// the number of cores. Any other gets powers of two, so that few variants of it are compiled.
-fn choose_local(kernel: &Kernel, global: [u64; 3]) -> [u64; 3] {
+fn choose_local(kernel: &Kernel, limit: u32, global: [u64; 3]) -> [u64; 3] {
     let (signature, info) = (kernel.signature(), kernel.device().info());
     if let Some(required) = signature.required_local_size {
         return required.map(u64::from);
     }
     let global = global.map(|size| size.max(1));
-    let by_memory = info.max_group_private_bytes / signature.private_bytes.max(1);
-    let mut room = USUAL_GROUP.min(info.max_group_size.into()).min(by_memory).max(1);
+    let by_memory = info.max_group_private_bytes.checked_div(signature.private_bytes);
+    let mut room = USUAL_GROUP.min(limit.into()).min(by_memory.unwrap_or(u64::MAX)).max(1);
     if !signature.observes_groups {
         let items = global.iter().fold(1u64, |items, &size| items.saturating_mul(size));
         let spread = items / (4 * u64::from(info.compute_units.max(1)));

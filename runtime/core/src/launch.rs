@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use raddle_mux::{Grid, KernelHandle, List, Target};
+use raddle_mux::{Capabilities, Grid, KernelHandle, List, MemoryKind, Target};
 
 use crate::grid::Shape;
 use crate::usage::Usage;
-use crate::{Argument, Kernel, Mode, Pending, Recorder, Region, Result, Size, argument, fork};
+use crate::{
+    Argument, Error, Kernel, Mode, Pending, Recorder, Region, Result, Size, argument, fork,
+};
 
 /// A kernel with its work-items and arguments, begun with [`Kernel::launch`]. It is checked when it
 /// is run or recorded, which can be done many times.
@@ -16,12 +18,13 @@ pub struct Launch {
     kernel: Kernel,
     shape: Shape,
     arguments: Vec<Argument>,
+    reached: Vec<Region>,
 }
 
 impl Launch {
     pub(crate) fn new(kernel: Kernel, global: Size) -> Self {
         let shape = Shape { global, local: None, offset: None, groups: None };
-        Self { kernel, shape, arguments: Vec::new() }
+        Self { kernel, shape, arguments: Vec::new(), reached: Vec::new() }
     }
 
     /// Sets the size of a work-group. Where it does not divide the global size, the last group is
@@ -54,6 +57,14 @@ impl Launch {
         self
     }
 
+    /// Names [`Shared`](MemoryKind::Shared) memory that the kernel reaches through an
+    /// [`Argument::pointer`], or through pointers that it finds in memory. The launch keeps it
+    /// alive and is ordered on it, as if it were an argument, and can only run unchecked.
+    pub fn reaches(mut self, memory: impl Into<Region>) -> Self {
+        self.reached.push(memory.into());
+        self
+    }
+
     /// The kernel.
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
@@ -61,14 +72,16 @@ impl Launch {
 
     /// The size of a work-group: the one that was set, or the one that is chosen.
     pub fn local_size(&self) -> Result<[u32; 3]> {
-        Ok(self.shape.resolve(&self.kernel)?.local)
+        let can_check = self.kernel.device().has(Capabilities::CHECKED);
+        let made = self.kernel.made(if can_check { Mode::Checked } else { Mode::Unchecked })?;
+        Ok(self.shape.resolve(&self.kernel, &made.info)?.local)
     }
 
     /// Checks the launch and compiles the kernel for it, so that running it need not.
     pub fn prepare(&self, mode: Mode) -> Result<()> {
         let valid = self.validate(mode)?;
-        let arguments = valid.raw_arguments();
-        if let Some(launch) = valid.raw(&arguments) {
+        let lists = valid.raw_lists();
+        if let Some(launch) = valid.raw(&lists) {
             fork::watch();
             // SAFETY: the launch is valid, and `valid` keeps its objects alive.
             self.kernel.device().optional(|target| unsafe { target.prepare(&launch) })?;
@@ -89,7 +102,8 @@ impl Launch {
     ///
     /// # Safety
     /// The kernel's behaviour is defined for this grid and these arguments. Above all, each access
-    /// is aligned, and stays within the allocation that its pointer came from.
+    /// is aligned, and stays within the allocation that its pointer came from. Memory that an
+    /// [`Argument::pointer`] leads to is valid, and is left alone, until the launch has ended.
     pub unsafe fn run_unchecked(&self) -> Result<Pending> {
         let mut recorder = Recorder::new(self.kernel.device());
         // SAFETY: the caller vouches for the kernel.
@@ -99,47 +113,113 @@ impl Launch {
 
     pub(crate) fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
         argument::check(&self.kernel, &self.arguments)?;
+        check_addresses(&self.kernel, &self.arguments, &self.reached, mode)?;
+        let made = self.kernel.made(mode)?;
         Ok(ValidLaunch {
-            grid: self.shape.resolve(&self.kernel)?,
-            handle: self.kernel.handle(mode)?,
+            grid: self.shape.resolve(&self.kernel, &made.info)?,
+            handle: made.kernel.handle,
             kernel: self.kernel.clone(),
             arguments: self.arguments.clone(),
+            reached: self.reached.clone(),
         })
     }
 }
 
+/// Fails unless the launch may follow the addresses that it is given, if it is given any.
+fn check_addresses(
+    kernel: &Kernel,
+    arguments: &[Argument],
+    reached: &[Region],
+    mode: Mode,
+) -> Result<()> {
+    if reached.is_empty() && arguments.iter().all(|argument| argument.address().is_none()) {
+        return Ok(());
+    }
+    let device = kernel.device();
+    let refuse = |problem: &str| {
+        Err(Error::Pointer { kernel: kernel.signature().name.clone(), problem: problem.into() })
+    };
+    device.require(Capabilities::SHARED_ADDRESSES, "follow the host's pointers", "pass buffers")?;
+    if kernel.is_builtin() {
+        return refuse("a built-in kernel is always checked; pass buffers");
+    } else if mode == Mode::Checked {
+        return refuse("they have no bounds to check; pass buffers, or run it unchecked");
+    } else if kernel.is_checked(mode) {
+        return refuse(
+            "its module has writable program-scope variables, and so is always checked; pass buffers",
+        );
+    }
+    for region in reached {
+        device.shares(region.device(), "the buffer")?;
+        if region.memory_kind() != MemoryKind::Shared {
+            return refuse(
+                "a buffer that it reaches is not shared; make it in `MemoryKind::Shared`",
+            );
+        }
+    }
+    let is_reached = |address: usize| {
+        let start = |region: &Region| region.address().map_or(0, <*mut u8>::addr);
+        reached.iter().any(|region| address.wrapping_sub(start(region)) <= region.size())
+    };
+    match arguments.iter().position(|argument| argument.address().is_some_and(|a| !is_reached(a))) {
+        Some(index) if !device.has(Capabilities::SYSTEM_ADDRESSES) => refuse(&format!(
+            "argument {index} points into no buffer that it reaches; name that one with `reaches`"
+        )),
+        _ => Ok(()),
+    }
+}
+
 /// A launch that its target may be given.
+#[derive(Clone)]
 pub(crate) struct ValidLaunch {
     kernel: Kernel,
     handle: KernelHandle,
     grid: Grid,
     arguments: Vec<Argument>,
+    reached: Vec<Region>,
+}
+
+/// What the command of a launch points to.
+#[derive(Default)]
+pub(crate) struct RawLists<'a> {
+    arguments: Vec<raddle_mux::Argument<'a>>,
+    reached: Vec<raddle_mux::Region>,
 }
 
 impl ValidLaunch {
+    /// The same launch with one other argument, in `mode`.
+    pub fn with_argument(&self, index: usize, argument: Argument, mode: Mode) -> Result<Self> {
+        let Self { kernel, mut arguments, reached, .. } = self.clone();
+        let parameters = arguments.len();
+        let missing =
+            || Error::NoSuchArgument { kernel: kernel.signature().name.clone(), index, parameters };
+        *arguments.get_mut(index).ok_or_else(missing)? = argument;
+        Launch { kernel, shape: Shape::of(&self.grid), arguments, reached }.validate(mode)
+    }
+
     pub fn groups(&self) -> u64 {
         self.grid.group_count.iter().fold(1, |groups, &count| groups.saturating_mul(count))
     }
 
     pub fn usages(&self) -> impl Iterator<Item = &Arc<Usage>> {
-        let buffers = self.arguments.iter().filter_map(Argument::region).map(Region::usage);
-        buffers.chain(self.kernel.variables())
+        let arguments = self.arguments.iter().filter_map(Argument::usage);
+        arguments.chain(self.reached.iter().map(Region::usage)).chain(self.kernel.variables())
     }
 
-    pub fn raw_arguments(&self) -> Vec<raddle_mux::Argument<'_>> {
-        self.arguments.iter().map(Argument::raw).collect()
+    pub fn raw_lists(&self) -> RawLists<'_> {
+        RawLists {
+            arguments: self.arguments.iter().map(Argument::raw).collect(),
+            reached: self.reached.iter().map(Region::raw).collect(),
+        }
     }
 
     /// The command, or `None` if it has no work-items.
-    pub fn raw<'a>(
-        &self,
-        arguments: &'a [raddle_mux::Argument<'a>],
-    ) -> Option<raddle_mux::Launch<'a>> {
+    pub fn raw<'a>(&self, lists: &'a RawLists<'a>) -> Option<raddle_mux::Launch<'a>> {
         let launch = raddle_mux::Launch {
             kernel: self.handle,
             grid: self.grid,
-            arguments: List::new(arguments),
-            reached: List::new(&[]),
+            arguments: List::new(&lists.arguments),
+            reached: List::new(&lists.reached),
         };
         (self.groups() > 0).then_some(launch)
     }

@@ -4,41 +4,60 @@
 //! some [`Argument`]s is a [`Launch`]. A [`Recorder`] checks commands and freezes them into a
 //! [`CommandBuffer`]; a [`Queue`] runs that in the order that [`Semaphore`]s give.
 //!
-//! Beneath those, `timeline` is a semaphore's state, `submission` decides when work goes down to
-//! its target, and `usage` keeps the host and the device out of a buffer at the same time.
+//! Beneath those, a `step` is a recorded command, `timeline` is a semaphore's state, `submission`
+//! decides when work goes down to its target, and `usage` keeps the host and the device out of a
+//! buffer at the same time.
 
 mod argument;
+mod block;
 mod buffer;
+mod builtin;
+mod callback;
 mod commands;
 mod device;
+mod elf;
 mod error;
 mod fork;
 mod grid;
+mod grouping;
+mod image;
 mod launch;
 mod module;
 mod number;
 mod queue;
+mod readback;
+mod recorder;
 mod region;
 mod registry;
+mod saved;
 mod semaphore;
+mod step;
 mod submission;
 mod timeline;
 mod usage;
 
 pub use argument::Argument;
+pub use block::Block;
 pub use buffer::Buffer;
-pub use commands::{CommandBuffer, Readback, Recorder};
+pub use commands::CommandBuffer;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use grid::Size;
+pub use grouping::Grouping;
+pub use image::Image;
 pub use launch::Launch;
 pub use module::{Kernel, Mode, Module};
 pub use number::{Constant, Number};
 pub use queue::{Pending, Queue};
-pub use raddle_mux::{Capabilities, DeviceInfo, DeviceKind, ErrorKind as TargetErrorKind, Listing};
+pub use raddle_mux::{
+    Capabilities, DeviceInfo, DeviceKind, ErrorKind as TargetErrorKind, Flush, ImageAccess,
+    Listing, MemoryKind,
+};
+pub use readback::{Counter, Query, Readback};
+pub use recorder::Recorder;
 pub use region::Region;
 pub use registry::Registry;
-pub use semaphore::{Point, Semaphore};
+pub use semaphore::{Point, Semaphore, wait_all, wait_any};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

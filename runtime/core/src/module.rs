@@ -4,14 +4,18 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use raddle_kernel::LinkOutput;
 use raddle_kernel::ir::Space;
 use raddle_kernel::reflect::{Signature, SpecConstant};
 use raddle_kernel::source::{self, Options};
-use raddle_mux::{Capabilities, KernelHandle, List, Listing, ModuleHandle, Specialization, Target};
+use raddle_mux::{
+    Capabilities, KernelHandle, KernelInfo, List, Listing, ModuleHandle, Specialization, Target,
+};
 
 use crate::device::{Owned, get_or_make};
+use crate::saved::Saved;
 use crate::usage::Usage;
-use crate::{Constant, Device, Error, Launch, Result, Size, fork, grid};
+use crate::{Constant, Device, Error, Grouping, Launch, Result, Size, fork, grid};
 
 /// Whether a kernel's accesses are checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,20 +32,30 @@ pub struct Module(Arc<Shared>);
 
 struct Shared {
     device: Device,
-    spirv: Box<[u8]>,
-    specialization: Vec<Specialization>,
+    /// `None` for a built-in kernel.
+    spirv: Option<Box<[u8]>>,
+    /// In order of id.
+    specialization: Vec<(u32, u64)>,
     signatures: Vec<Signature>,
     spec_constants: Vec<SpecConstant>,
     /// The use of its writable program-scope variables, if it has any.
     variables: Option<Arc<Usage>>,
-    /// By [`Mode`], each made when it is first needed.
+    /// Unchecked and checked, each made when it is first needed.
     instances: [OnceLock<Instance>; 2],
+    /// The saved code that each instance starts with.
+    code: [Vec<u8>; 2],
 }
 
 /// The module as its target holds it.
 struct Instance {
-    kernels: Vec<OnceLock<Owned<KernelHandle>>>,
-    module: Owned<ModuleHandle>,
+    kernels: Vec<OnceLock<MadeKernel>>,
+    module: Option<Owned<ModuleHandle>>,
+}
+
+/// A kernel as its target holds it.
+pub(crate) struct MadeKernel {
+    pub kernel: Owned<KernelHandle>,
+    pub info: KernelInfo,
 }
 
 impl Module {
@@ -56,33 +70,103 @@ impl Module {
         spirv: &[u8],
         constants: &[(u32, Constant)],
     ) -> Result<Self> {
-        device.require(Capabilities::SPIRV, "run SPIR-V modules", "use another device")?;
-        let mut values: Vec<_> = constants.iter().map(|(id, value)| (*id, value.bits)).collect();
-        values.sort_unstable();
-        if let Some(pair) = values.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            return Err(Error::ConstantTwice { id: pair[0].0 });
-        }
-        let module = raddle_kernel::read(spirv, &values)?;
+        let values = constants.iter().map(|(id, value)| (*id, value.bits)).collect();
+        let module = Self::read(device, spirv, values, Default::default())?;
         for &(id, value) in constants {
             if let Some(declared) =
-                module.spec_constants.iter().find(|c| c.id == id && c.ty != value.ty)
+                module.spec_constants().iter().find(|c| c.id == id && c.ty != value.ty)
             {
                 return Err(Error::ConstantType { id, expected: declared.ty, given: value.ty });
             }
         }
+        Ok(module)
+    }
+
+    fn read(
+        device: &Device,
+        spirv: &[u8],
+        mut specialization: Vec<(u32, u64)>,
+        code: [Vec<u8>; 2],
+    ) -> Result<Self> {
+        device.require(Capabilities::SPIRV, "run SPIR-V modules", "use another device")?;
+        specialization.sort_unstable();
+        if let Some(pair) = specialization.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Error::ConstantTwice { id: pair[0].0 });
+        }
+        let module = raddle_kernel::read(spirv, &specialization)?;
         let has_variables = module.globals.iter().any(|global| global.space == Space::Global);
         Ok(Self(Arc::new(Shared {
             device: device.clone(),
-            spirv: spirv.into(),
-            specialization: values
-                .into_iter()
-                .map(|(id, bits)| Specialization { id, bits })
-                .collect(),
+            spirv: Some(spirv.into()),
+            specialization,
             signatures: module.kernels.into_iter().map(|kernel| kernel.signature).collect(),
             spec_constants: module.spec_constants,
             variables: has_variables.then(Arc::default),
             instances: Default::default(),
+            code,
         })))
+    }
+
+    /// A module of one of the device's built-in kernels.
+    pub(crate) fn builtin(device: &Device, signature: Signature) -> Self {
+        Self(Arc::new(Shared {
+            device: device.clone(),
+            spirv: None,
+            specialization: Vec::new(),
+            signatures: vec![signature],
+            spec_constants: Vec::new(),
+            variables: None,
+            instances: Default::default(),
+            code: Default::default(),
+        }))
+    }
+
+    /// Links SPIR-V modules, in which each function and variable that one imports, another exports.
+    /// To link in steps, or to set constants, call [`link`](raddle_kernel::link) yourself.
+    pub fn link(device: &Device, modules: &[&[u8]]) -> Result<Self> {
+        Self::new(device, &raddle_kernel::link(modules, LinkOutput::Executable)?)
+    }
+
+    /// Its SPIR-V and its constants, with the code that has been compiled for its kernels so far,
+    /// in a format that later releases read. To compile with no launch, see [`Launch::prepare`].
+    pub fn save(&self) -> Result<Vec<u8>> {
+        let Shared { device, spirv, specialization, instances, code, .. } = &*self.0;
+        let [unchecked, checked] = [0, 1].map(|index| {
+            let Some(Instance { module: Some(module), .. }) = instances[index].get() else {
+                return Ok(code[index].clone());
+            };
+            // SAFETY: the module is live.
+            let saved = device.optional(|target| unsafe { target.save_code(module.handle) });
+            saved.map(Option::unwrap_or_default)
+        });
+        let (unchecked, checked) = (unchecked?, checked?);
+        let saved = Saved {
+            spirv: spirv.as_deref().unwrap_or_default(),
+            specialization: specialization.clone(),
+            target: device.target().as_bytes(),
+            code: [&unchecked, &checked],
+        };
+        Ok(saved.to_bytes())
+    }
+
+    /// Reads what [`save`](Self::save) gave, on any device. It trusts nothing there, and so leaves
+    /// the compiled code aside.
+    pub fn load(device: &Device, bytes: &[u8]) -> Result<Self> {
+        let saved = Saved::from_bytes(bytes)?;
+        Self::read(device, saved.spirv, saved.specialization, Default::default())
+    }
+
+    /// Like [`load`](Self::load), but launches that were compiled need no compiler. Code for
+    /// another target, processor or release is left aside.
+    ///
+    /// # Safety
+    /// The bytes came from [`save`](Self::save): they hold machine code, which will run. Accidental
+    /// damage is detected.
+    pub unsafe fn load_compiled(device: &Device, bytes: &[u8]) -> Result<Self> {
+        let saved = Saved::from_bytes(bytes)?;
+        let suits = saved.target == device.target().as_bytes();
+        let code = saved.code.map(|code| if suits { code.to_vec() } else { Vec::new() });
+        Self::read(device, saved.spirv, saved.specialization, code)
     }
 
     /// Compiles OpenCL C, which needs clang. For macros and include folders, call
@@ -128,26 +212,45 @@ impl Module {
         }
     }
 
-    fn instance(&self, mode: Mode) -> Result<&Instance> {
-        let Shared { device, spirv, specialization, variables, instances, .. } = &*self.0;
+    fn is_checked(&self, mode: Mode) -> bool {
+        let Shared { device, spirv, variables, .. } = &*self.0;
         // Each instance has its own variables, so a module that has any must have one instance.
-        let checked =
-            mode == Mode::Checked || variables.is_some() && device.has(Capabilities::CHECKED);
+        mode == Mode::Checked
+            || spirv.is_none()
+            || variables.is_some() && device.has(Capabilities::CHECKED)
+    }
+
+    fn instance(&self, mode: Mode) -> Result<&Instance> {
+        let checked = self.is_checked(mode);
+        get_or_make(&self.0.instances[usize::from(checked)], || {
+            let module =
+                self.0.spirv.as_deref().map(|spirv| self.make(spirv, checked)).transpose()?;
+            let kernels = self.signatures().iter().map(|_| OnceLock::new()).collect();
+            Ok(Instance { kernels, module })
+        })
+    }
+
+    fn make(&self, spirv: &[u8], checked: bool) -> Result<Owned<ModuleHandle>> {
+        let Shared { device, specialization, spec_constants, code, .. } = &*self.0;
         if checked {
             let cure = "launch the kernel unchecked, or use another device";
             device.require(Capabilities::CHECKED, "check a kernel's accesses", cure)?;
         }
-        get_or_make(&instances[usize::from(checked)], || {
-            let (spirv, values) = (List::new(spirv), List::new(specialization));
-            // SAFETY: the reader took the module and the values, and the device has the capabilities.
-            let module = device.create(|target| unsafe {
-                target.create_module(device.index(), spirv, values, checked)
-            })?;
-            Ok(Instance {
-                kernels: self.signatures().iter().map(|_| OnceLock::new()).collect(),
-                module,
-            })
-        })
+        let value = |&(id, bits): &(u32, u64)| {
+            let declared = spec_constants.iter().find(|constant| constant.id == id);
+            Specialization { id, bits: bits & declared.map_or(u64::MAX, |c| c.ty.mask()) }
+        };
+        let values: Vec<_> = specialization.iter().map(value).collect();
+        // SAFETY: the reader took the module and the values, and the device has the capabilities.
+        let module = device.create(|target| unsafe {
+            target.create_module(device.raw(), List::new(spirv), List::new(&values), checked)
+        })?;
+        let code = List::new(&code[usize::from(checked)]);
+        if !code.is_empty() {
+            // SAFETY: the module is new, and whoever loaded the code vouched for it.
+            device.optional(|target| unsafe { target.load_code(module.handle, code) })?;
+        }
+        Ok(module)
     }
 }
 
@@ -158,7 +261,7 @@ impl fmt::Debug for Module {
     }
 }
 
-/// An entry point of a module. It holds no arguments, so threads may share it.
+/// An entry point of a module, or a built-in kernel. It holds no arguments, so threads may share it.
 #[derive(Clone)]
 pub struct Kernel {
     module: Module,
@@ -181,30 +284,45 @@ impl Kernel {
         Launch::new(self.clone(), global.into())
     }
 
+    /// How large its work-groups may be, and how they are divided into sub-groups.
+    pub fn groups(&self, mode: Mode) -> Result<Grouping> {
+        Ok(Grouping::new(self, &self.made(mode)?.info))
+    }
+
     /// Shows it as it would run in groups of size `local`, or of a usual size.
     pub fn listing(&self, listing: Listing, local: Option<[u32; 3]>, mode: Mode) -> Result<String> {
-        let local = grid::listed_local(self, local)?;
-        let handle = self.handle(mode)?;
+        let MadeKernel { kernel, info } = self.made(mode)?;
+        let local = grid::listed_local(self, info, local)?;
         fork::watch();
         // SAFETY: the handle is live, and the size was checked.
-        self.device().call(|target| unsafe { target.list(handle, &local, listing) })
+        self.device().call(|target| unsafe { target.list(kernel.handle, &local, listing) })
+    }
+
+    pub(crate) fn is_builtin(&self) -> bool {
+        self.module.0.spirv.is_none()
+    }
+
+    pub(crate) fn is_checked(&self, mode: Mode) -> bool {
+        self.module.is_checked(mode)
     }
 
     pub(crate) fn variables(&self) -> Option<&Arc<Usage>> {
         self.module.0.variables.as_ref()
     }
 
-    /// The target's kernel, which lives as long as `self`.
-    pub(crate) fn handle(&self, mode: Mode) -> Result<KernelHandle> {
+    pub(crate) fn made(&self, mode: Mode) -> Result<&MadeKernel> {
         let (device, Instance { kernels, module }) = (self.device(), self.module.instance(mode)?);
-        let name = List::new(self.signature().name.as_bytes());
-        let make = || {
-            // SAFETY: the module is live, and has this entry point.
-            device.create(|target| unsafe {
-                target.create_kernel(device.index(), module.handle, name)
-            })
-        };
-        Ok(get_or_make(&kernels[self.index], make)?.handle)
+        get_or_make(&kernels[self.index], || {
+            let module = module.as_ref().map_or(ModuleHandle(0), |module| module.handle);
+            let name = List::new(self.signature().name.as_bytes());
+            let kernel = device.create(|target| {
+                // SAFETY: the module is live and has this entry point, or the device has it built in.
+                unsafe { target.create_kernel(device.raw(), module, name) }
+            })?;
+            // SAFETY: the kernel is live.
+            let info = device.optional(|target| unsafe { target.kernel_info(kernel.handle) })?;
+            Ok(MadeKernel { kernel, info: info.unwrap_or_default() })
+        })
     }
 }
 

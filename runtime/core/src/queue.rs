@@ -37,6 +37,9 @@ impl Queue {
         signals: &[Point],
     ) -> Result<Pending> {
         let (pending, end) = self.admit(commands)?;
+        if signals.iter().any(Point::is_wait_only) {
+            return Err(Error::WaitOnly);
+        }
         for Watch { timeline, value, .. } in signals.iter().map(|signal| &signal.watch) {
             let awaited = waits.iter().filter(|wait| Arc::ptr_eq(&wait.watch.timeline, timeline));
             let reached = awaited.map(|wait| wait.watch.value).fold(timeline.reached().0, u64::max);
@@ -55,7 +58,7 @@ impl Queue {
     /// there passes on to it, unless the program has already been told.
     pub(crate) fn run(&self, commands: CommandBuffer) -> Result<Pending> {
         let (pending, end) = self.admit(&commands)?;
-        let hold = Hold::or_block(commands.usages());
+        let hold = Hold::or_block(commands.usages())?;
         let order = lock(self.device.order());
         let earlier: Vec<_> = commands.usages().iter().filter_map(|u| u.follow(&pending)).collect();
         drop(order);
@@ -105,6 +108,12 @@ impl Pending {
         }
     }
 
+    /// The moment at which it ends, to be waited for by other work, or with
+    /// [`wait_any`](crate::wait_any) and [`wait_all`](crate::wait_all).
+    pub fn point(&self) -> Point {
+        Point::wait_only(self.end.clone())
+    }
+
     /// About how many of its work-groups have run, and how many there are.
     pub fn progress(&self) -> (u64, u64) {
         let meter = &self.record.meter;
@@ -117,8 +126,10 @@ impl Pending {
         self.record.reported.load(Ordering::Acquire)
     }
 
-    fn report<T>(&self, outcome: T) -> T {
-        self.record.reported.store(true, Ordering::Release);
+    fn report<T>(&self, outcome: Result<T>) -> Result<T> {
+        if !matches!(outcome, Err(Error::InCallback)) {
+            self.record.reported.store(true, Ordering::Release);
+        }
         outcome
     }
 }

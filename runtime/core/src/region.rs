@@ -1,19 +1,23 @@
 //! Bytes on a device, and the host's ways to them.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use raddle_kernel::ir::Type;
+use raddle_mux::abi::Proxy;
 use raddle_mux::cpu::Memory;
-use raddle_mux::{BufferHandle, Capabilities, MemoryKind, Target};
+use raddle_mux::{BufferHandle, Capabilities, Flush, MemoryKind, Target};
 
 use crate::device::Owned;
+use crate::step::{HostBytes, Side};
 use crate::usage::Usage;
-use crate::{Device, Error, Recorder, Result};
+use crate::{Block, Device, Error, Recorder, Result};
 
-/// The alignment of every allocation.
+/// The alignment of every allocation that is not wrapped.
 pub(crate) const ALIGNMENT: usize = 128;
+const IN_PARTS: &str = "work on the data in parts";
 
 /// Some bytes of a [`Buffer`](crate::Buffer), with no Rust type. It keeps the buffer alive.
 #[derive(Clone)]
@@ -26,22 +30,82 @@ pub struct Region {
 
 struct Allocation {
     buffer: Owned<BufferHandle>,
+    kind: MemoryKind,
+    /// Where the host finds it, or null if it is device-local.
+    address: *mut u8,
+    /// What keeps wrapped memory alive.
+    owner: Option<Owner>,
     usage: Arc<Usage>,
 }
 
+pub(crate) type Owner = Box<dyn Any + Send + Sync>;
+
+// SAFETY: the host uses the address only under a mapping.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
 impl Region {
-    pub(crate) fn allocate(device: &Device, bytes: u128) -> Result<Self> {
-        let limit = device.info().max_buffer_bytes.min(isize::MAX as u64);
-        device.fits("the buffer", bytes, limit, "work on the data in parts")?;
+    pub(crate) fn allocate(device: &Device, bytes: u128, kind: MemoryKind) -> Result<Self> {
+        let (capability, action) = match kind {
+            MemoryKind::DeviceLocal => (Capabilities::empty(), ""),
+            MemoryKind::HostVisible => (Capabilities::HOST_VISIBLE, "show the host its memory"),
+            _ => (Capabilities::SHARED_ADDRESSES, "share addresses with the host"),
+        };
+        device.require(capability, action, "use device-local memory")?;
+        device.fits("the buffer", bytes, device.largest_allocation(), IN_PARTS)?;
         let size = bytes as usize;
-        let visible = device.has(Capabilities::HOST_VISIBLE);
-        let kind = if visible { MemoryKind::HostVisible } else { MemoryKind::DeviceLocal };
-        // SAFETY: the size is within the limit, and not 0.
+        // SAFETY: the size is within the limit and not 0, and the device has this kind of memory.
         let buffer = device.create(|target| unsafe {
-            target.create_buffer(device.index(), size.max(1) as u64, kind)
+            target.create_buffer(device.raw(), size.max(1) as u64, kind)
         })?;
-        let allocation = Arc::new(Allocation { buffer, usage: Arc::default() });
-        Ok(Self { allocation, offset: 0, size, element: None })
+        let address = match kind {
+            MemoryKind::DeviceLocal => std::ptr::null_mut(),
+            // SAFETY: the buffer is live, and the host can see it.
+            _ => device.call(|target| unsafe { target.buffer_address(buffer.handle) })?,
+        };
+        Ok(Self::whole(
+            Allocation { buffer, kind, address, owner: None, usage: Arc::default() },
+            size,
+        ))
+    }
+
+    /// # Safety
+    /// As for [`Buffer::wrap_raw`](crate::Buffer::wrap_raw).
+    pub(crate) unsafe fn wrap(
+        device: &Device,
+        address: *mut u8,
+        bytes: u128,
+        owner: Owner,
+    ) -> Result<Self> {
+        let action = "use the program's own memory";
+        device.require(Capabilities::WRAPPING, action, "copy it to a buffer")?;
+        let kind = MemoryKind::HostVisible;
+        if bytes == 0 {
+            return Self::allocate(device, 0, kind);
+        }
+        device.fits("the buffer", bytes, device.largest_allocation(), IN_PARTS)?;
+        // SAFETY: the device has the capability, and the allocation keeps the owner.
+        let buffer = device
+            .create(|target| unsafe { target.wrap_buffer(device.raw(), address, bytes as u64) })?;
+        let (owner, usage) = (Some(owner), Arc::default());
+        Ok(Self::whole(Allocation { buffer, kind, address, owner, usage }, bytes as usize))
+    }
+
+    fn whole(allocation: Allocation, size: usize) -> Self {
+        Self { allocation: Arc::new(allocation), offset: 0, size, element: None }
+    }
+
+    /// The vector that it wraps, if it is all of one and nothing else holds it.
+    pub(crate) fn into_wrapped<T: 'static>(mut self) -> Result<Vec<T>, Self> {
+        let size = self.size;
+        let is_whole = |owner: &mut Owner| {
+            owner.downcast_ref::<Vec<T>>().is_some_and(|vector| size_of_val(&vector[..]) == size)
+        };
+        let owner = Arc::get_mut(&mut self.allocation).and_then(|a| a.owner.take_if(is_whole));
+        let Some(owner) = owner else { return Err(self) };
+        drop(self);
+        Ok(*owner.downcast().expect("the owner is such a vector"))
     }
 
     /// The device that it is on.
@@ -65,6 +129,22 @@ impl Region {
         Self { element, ..self }
     }
 
+    pub(crate) fn memory_kind(&self) -> MemoryKind {
+        self.allocation.kind
+    }
+
+    /// Where the host finds it, unless it is device-local.
+    pub(crate) fn address(&self) -> Option<*mut u8> {
+        let Allocation { kind, address, .. } = *self.allocation;
+        (kind != MemoryKind::DeviceLocal).then(|| address.wrapping_add(self.offset))
+    }
+
+    /// How far it starts past a multiple of [`ALIGNMENT`], or past the start of its allocation if
+    /// that is one.
+    pub(crate) fn position(&self) -> usize {
+        self.allocation.address.addr() % ALIGNMENT + self.offset
+    }
+
     pub(crate) fn offset(&self) -> usize {
         self.offset
     }
@@ -76,11 +156,6 @@ impl Region {
     pub(crate) fn part(&self, bytes: Range<usize>) -> Self {
         assert!(bytes.start <= bytes.end && bytes.end <= self.size);
         Self { offset: self.offset + bytes.start, size: bytes.len(), ..self.clone() }
-    }
-
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.allocation, &other.allocation)
-            && self.offset.max(other.offset) < self.bytes().end.min(other.bytes().end)
     }
 
     pub(crate) fn raw(&self) -> raddle_mux::Region {
@@ -95,12 +170,16 @@ impl Region {
     /// Calls `visit` with the address of its bytes, aligned as on the device. It may read them
     /// and, if `writes`, has them to itself.
     pub(crate) fn map<R>(&self, writes: bool, visit: impl FnOnce(*mut u8) -> R) -> Result<R> {
-        let device = self.device();
-        if device.has(Capabilities::HOST_VISIBLE) {
+        if let Some(address) = self.address() {
             let _mapping = self.usage().map(self.bytes(), writes)?;
-            // SAFETY: the buffer is live, and the device has the capability.
-            let base = device.call(|target| unsafe { target.buffer_address(self.raw().buffer) })?;
-            return Ok(visit(base.wrapping_add(self.offset)));
+            // SAFETY: the mapping keeps work away.
+            unsafe { self.flush(Flush::ToHost) }?;
+            let result = visit(address);
+            if writes {
+                // SAFETY: as above.
+                unsafe { self.flush(Flush::ToDevice) }?;
+            }
+            return Ok(result);
         }
         let copy = host_memory(self.size)?;
         // SAFETY: the copy has the region's size, and is ours alone.
@@ -116,31 +195,50 @@ impl Region {
     /// # Safety
     /// `destination` is valid for writes of the region's size, and is not mapped from it.
     pub(crate) unsafe fn read(&self, destination: *mut u8) -> Result<()> {
-        if self.device().has(Capabilities::HOST_VISIBLE) {
+        if self.address().is_some() {
             // SAFETY: both hold this many bytes, and are apart.
             return self
                 .map(false, |from| unsafe { from.copy_to_nonoverlapping(destination, self.size) });
         }
-        // SAFETY: the command has ended when `perform` returns.
-        self.perform(|recorder| unsafe { recorder.read_to(self, destination) })
+        // SAFETY: the conditions are the same.
+        unsafe { self.transfer(destination, Flush::ToHost) }
     }
 
     /// # Safety
     /// `source` is valid for reads of the region's size.
     pub(crate) unsafe fn write(&self, source: *const u8) -> Result<()> {
-        if self.device().has(Capabilities::HOST_VISIBLE) {
+        if self.address().is_some() {
             // SAFETY: both hold this many bytes. No other mapping overlaps one that writes.
             return self.map(true, |to| unsafe { to.copy_from_nonoverlapping(source, self.size) });
         }
-        // SAFETY: the command has ended when `perform` returns.
-        self.perform(|recorder| unsafe { recorder.write_from(self, source) })
+        // SAFETY: the conditions are the same.
+        unsafe { self.transfer(source.cast_mut(), Flush::ToDevice) }
     }
 
-    /// Runs the commands that `record` gives, in the order of the program's calls, to their end.
-    pub(crate) fn perform(&self, record: impl FnOnce(&mut Recorder) -> Result<()>) -> Result<()> {
-        let mut recorder = Recorder::new(self.device());
-        record(&mut recorder)?;
-        self.device().queue().run(recorder.finish())?.wait()
+    /// Copies it to or from the host's memory with a command.
+    ///
+    /// # Safety
+    /// `address` is valid for that, for the region's size.
+    unsafe fn transfer(&self, address: *mut u8, to: Flush) -> Result<()> {
+        // SAFETY: the command has ended when `perform` returns.
+        let bytes = unsafe { HostBytes::borrowed(address) };
+        let block = Block::row(self.clone());
+        let (host, device) = (Side::Host(bytes, block.layout()), Side::Device(block));
+        Recorder::perform(self.device(), |recorder| match to {
+            Flush::ToHost => recorder.transfer(device, host),
+            Flush::ToDevice => recorder.transfer(host, device),
+        })
+    }
+
+    /// # Safety
+    /// The host can map it, and no work is using it.
+    pub(crate) unsafe fn flush(&self, to: Flush) -> Result<()> {
+        let flush = |target: &Proxy| match self.size {
+            0 => Ok(()),
+            // SAFETY: the region is live and not empty, and the caller vouches for the rest.
+            _ => unsafe { target.flush(&self.raw(), to) },
+        };
+        self.device().optional(flush).map(drop)
     }
 }
 

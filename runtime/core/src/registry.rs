@@ -10,7 +10,7 @@ use libloading::Library;
 use raddle_mux::abi::{Proxy, Table, entry_point_name};
 use raddle_mux::{ErrorKind, Open, Target};
 
-use crate::{Device, Error, Result, fork};
+use crate::{Device, Error, Result, elf, fork};
 
 /// A set of targets. Each is opened when its devices are first asked for.
 ///
@@ -118,6 +118,9 @@ impl Registry {
         if !file.is_file() {
             return Err("it is not a file".into());
         }
+        if elf::is_cut_off(&file).map_err(|error| format!("it cannot be read: {error}"))? {
+            return Err("the library is cut off; copy or build it again".into());
+        }
         // SAFETY: the caller vouches for its code.
         let library = unsafe { Library::new(&file) }.map(ManuallyDrop::new).map_err(|error| {
             let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
@@ -165,7 +168,11 @@ impl Entry {
         // SAFETY: whoever added the table vouched for it, and each index is below the count.
         unsafe {
             let proxy = Arc::new(Proxy::open(&self.table)?);
-            let device = |i| Ok(Device::new(proxy.clone(), &self.name, i, proxy.device_info(i)?));
+            let device = |index| {
+                let info = proxy.device_info(index)?;
+                proxy.check(info.capabilities)?;
+                Ok(Device::new(proxy.clone(), &self.name, index, info))
+            };
             (0..proxy.device_count()?).map(device).collect()
         }
     }

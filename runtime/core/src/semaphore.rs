@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use crate::timeline::{Timeline, Watch};
+use crate::timeline::{Timeline, Watch, block_on};
 use crate::{Error, Result, fork};
 
 /// A count that starts at 0 and only rises. It orders work on any devices, and the host.
@@ -37,7 +37,7 @@ impl Semaphore {
 
     /// The moment at which it reaches `value`.
     pub fn at(&self, value: u64) -> Point {
-        Point { watch: Watch::new(self.timeline().clone(), value), _semaphore: self.clone() }
+        Point { watch: Watch::new(self.timeline().clone(), value), semaphore: Some(self.clone()) }
     }
 
     /// Its value now, or the cause of its failure.
@@ -79,10 +79,19 @@ impl fmt::Debug for Semaphore {
 #[derive(Clone)]
 pub struct Point {
     pub(crate) watch: Watch,
-    _semaphore: Semaphore,
+    /// `None` at the end of some work, which nothing else may signal.
+    semaphore: Option<Semaphore>,
 }
 
 impl Point {
+    pub(crate) fn wait_only(watch: Watch) -> Self {
+        Self { watch, semaphore: None }
+    }
+
+    pub(crate) fn is_wait_only(&self) -> bool {
+        self.semaphore.is_none()
+    }
+
     /// Blocks until it is reached, or has failed. The thread may run the device's work meanwhile.
     pub fn wait(&self) -> Result<()> {
         self.watch.wait()
@@ -106,4 +115,45 @@ impl fmt::Debug for Point {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Point").field(&self.watch.value).finish()
     }
+}
+
+/// Blocks until one of `points` is reached, and gives the index of the first that is. It gives
+/// `None` after `timeout`, or at once if there are no points; [`Duration::MAX`] waits for ever.
+///
+/// If one fails while none is reached, that is the result.
+pub fn wait_any(points: &[Point], timeout: Duration) -> Result<Option<usize>> {
+    if points.is_empty() {
+        return Ok(None);
+    }
+    let mut watches: Vec<_> = points.iter().map(|point| point.watch.clone()).collect();
+    block_on(Instant::now().checked_add(timeout), |context| {
+        let mut failure = None;
+        for (index, watch) in watches.iter_mut().enumerate() {
+            match watch.poll(context) {
+                Poll::Ready(Ok(())) => return Poll::Ready(Ok(index)),
+                Poll::Ready(Err(cause)) => failure = failure.or(Some(cause)),
+                Poll::Pending => {}
+            }
+        }
+        failure.map_or(Poll::Pending, |cause| Poll::Ready(Err(cause)))
+    })
+}
+
+/// Blocks until each of `points` is reached or has failed, and gives the first failure in the list.
+/// It says `false` if some are still open after `timeout`; [`Duration::MAX`] waits for ever.
+pub fn wait_all(points: &[Point], timeout: Duration) -> Result<bool> {
+    let (deadline, mut failure) = (Instant::now().checked_add(timeout), None);
+    for Point { watch, .. } in points {
+        match if deadline.is_some() {
+            watch.wait_until(deadline)
+        } else {
+            watch.wait().map(|()| true)
+        } {
+            Ok(true) => {}
+            Ok(false) => return Ok(false),
+            Err(Error::InCallback) => return Err(Error::InCallback),
+            Err(cause) => failure = failure.or(Some(cause)),
+        }
+    }
+    failure.map_or(Ok(true), Err)
 }

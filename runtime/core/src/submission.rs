@@ -132,13 +132,13 @@ impl Submission {
         let result = device.call(|target| {
             let submission = unsent.take().expect("the target is called once");
             let done = Completion::new(move |result| {
-                let result = result.map_err(|error| submission.commands.device().failure(error));
+                let result = result.map_err(|error| submission.commands.failure(error));
                 submission.finish(result);
             });
             let (waits, signals) = (List::new(&waits), List::new(&signals));
             // SAFETY: the commands are valid, and each wait was promised by this device. The
             // completion owns every object, and keeps the host out of the memory.
-            unsafe { target.dispatch(device.index(), commands, waits, signals, done) }
+            unsafe { target.dispatch(device.raw(), commands, waits, signals, done) }
                 .map_err(|error| raddle_mux::Error::new(raddle_mux::ErrorKind::DeviceLost, error))
         });
         match (result, unsent) {

@@ -12,7 +12,7 @@ use std::time::Instant;
 use raddle_mux::{SemaphoreHandle, Target};
 
 use crate::device::{Owned, get_or_make};
-use crate::{Device, Error, Result, fork, lock};
+use crate::{Device, Error, Result, callback, fork, lock};
 
 #[derive(Default)]
 pub(crate) struct Timeline(Mutex<State>);
@@ -123,7 +123,7 @@ impl Timeline {
     pub fn mirrored(&self, device: &Device, value: u64) -> Result<raddle_mux::Point> {
         let cell = lock(&self.0).mirror(device).semaphore.clone();
         // SAFETY: the index is the device's.
-        let create = || device.create(|target| unsafe { target.create_semaphore(device.index()) });
+        let create = || device.create(|target| unsafe { target.create_semaphore(device.raw()) });
         Ok(raddle_mux::Point { semaphore: get_or_make(&cell, create)?.handle, value })
     }
 
@@ -166,7 +166,7 @@ impl Timeline {
         if let Some((device, until)) = promised {
             // SAFETY: the signal has been dispatched, and the mirror lives as long as `self`. If
             // the call fails, the work still ends, and says how.
-            let _ = device.optional(|target| unsafe { target.help(device.index(), until) });
+            let _ = device.optional(|target| unsafe { target.help(device.raw(), until) });
         }
     }
 }
@@ -202,31 +202,44 @@ impl Watch {
     /// Blocks until the value is settled, and works for its device meanwhile.
     pub fn wait(&self) -> Result<()> {
         fork::check()?;
-        self.timeline.help(self.value);
+        if callback::current().is_none() {
+            self.timeline.help(self.value);
+        }
         self.wait_until(None).map(drop)
     }
 
     /// Blocks until the value is settled, or says `false` at `deadline`.
     pub fn wait_until(&self, deadline: Option<Instant>) -> Result<bool> {
-        struct Unpark(Thread);
-
-        impl Wake for Unpark {
-            fn wake(self: Arc<Self>) {
-                self.0.unpark();
-            }
-        }
-
-        let waker = Waker::from(Arc::new(Unpark(thread::current())));
         let mut watch = self.clone();
-        loop {
-            if let Poll::Ready(outcome) = watch.poll(&Context::from_waker(&waker)) {
-                return outcome.map(|()| true);
+        Ok(block_on(deadline, |context| watch.poll(context))?.is_some())
+    }
+}
+
+/// Polls until there is an outcome, or gives `None` at `deadline`.
+pub(crate) fn block_on<T>(
+    deadline: Option<Instant>,
+    mut poll: impl FnMut(&Context<'_>) -> Poll<Result<T>>,
+) -> Result<Option<T>> {
+    struct Unpark(Thread);
+
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        if let Poll::Ready(outcome) = poll(&Context::from_waker(&waker)) {
+            return outcome.map(Some);
+        }
+        match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
+            None => {
+                callback::check_may_block()?;
+                thread::park();
             }
-            match deadline.map(|deadline| deadline.checked_duration_since(Instant::now())) {
-                None => thread::park(),
-                Some(Some(left)) => thread::park_timeout(left),
-                Some(None) => return Ok(false),
-            }
+            Some(Some(left)) => thread::park_timeout(left),
+            Some(None) => return Ok(None),
         }
     }
 }

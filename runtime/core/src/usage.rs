@@ -9,7 +9,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 use std::thread::{self, ThreadId};
 
-use crate::{Error, Pending, Result, fork, lock};
+use crate::{Error, Pending, Result, callback, fork, lock};
 
 #[derive(Default)]
 pub(crate) struct Usage {
@@ -59,6 +59,9 @@ impl Usage {
         let mut own = state.claims.iter().filter(|other| other.thread == claim.thread);
         if own.any(|other| other.excludes(&claim)) {
             return Err(Error::Mapped);
+        }
+        if state.work > 0 || state.claims.iter().any(|other| other.excludes(&claim)) {
+            callback::check_may_block()?;
         }
         state = self.sleep_while(state, |state| state.claims.iter().any(|c| c.excludes(&claim)));
         state.claims.push(claim.clone());
@@ -130,12 +133,13 @@ impl Hold {
     }
 
     /// Takes all of `usages`, as soon as no other thread has any of them mapped.
-    pub fn or_block(usages: &[Arc<Usage>]) -> Self {
+    pub fn or_block(usages: &[Arc<Usage>]) -> Result<Self> {
         loop {
             match Self::try_all(usages, None) {
-                Ok(hold) => return hold,
+                Ok(hold) => return Ok(hold),
                 Err(mapped) => {
-                    drop(mapped.sleep_while(lock(&mapped.state), |s| !s.claims.is_empty()))
+                    callback::check_may_block()?;
+                    drop(mapped.sleep_while(lock(&mapped.state), |s| !s.claims.is_empty()));
                 }
             }
         }

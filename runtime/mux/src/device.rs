@@ -91,6 +91,15 @@ bitflags::bitflags! {
         const COUNTERS = 1 << 14;
         /// It can be divided into sub-devices.
         const SUB_DEVICES = 1 << 15;
+        /// Its kernels may compute with 16-bit floats. Like the next three, a device without it
+        /// refuses a module that needs it as [`Unsupported`](crate::ErrorKind::Unsupported).
+        const FLOAT16 = 1 << 16;
+        /// Its kernels may compute with 64-bit floats.
+        const FLOAT64 = 1 << 17;
+        /// Its kernels may use 64-bit atomics.
+        const INT64_ATOMICS = 1 << 18;
+        /// Its kernels may use sub-groups.
+        const SUB_GROUPS = 1 << 19;
     }
 }
 

@@ -20,8 +20,11 @@ use std::sync::OnceLock;
 pub use bytemuck;
 pub use half::f16;
 pub use raddle_core::*;
+pub use raddle_kernel::image::{
+    self, Addressing, ChannelOrder, ChannelType, Color, Filter, Format, ImageKind, Sampler,
+};
 pub use raddle_kernel::ir::{Space, Type};
-pub use raddle_kernel::{ReadError, reflect, source};
+pub use raddle_kernel::{LinkError, LinkOutput, ReadError, link, reflect, source};
 pub use raddle_mux::env;
 
 /// The targets of this process: the built-in ones, then those in `RADDLE_TARGET_PATH`.

@@ -1,14 +1,16 @@
 //! The host's side of the target trait.
 
+use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLayout, Sampler};
 use raddle_kernel::launch;
-use raddle_mux::cpu::{Argument, Engine, Launch, Pool, Progress};
-use raddle_mux::{DeviceInfo, Error, ErrorKind, Listing, Result};
+use raddle_mux::cpu::{Argument, Builtin, Engine, Launch, Pool, Progress};
+use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 use smallvec::SmallVec;
 
+use crate::compiler::isa::Isa;
 use crate::compiler::{self, CompileError};
 use crate::job::Job;
 use crate::program::{self, Program};
-use crate::{balance, devices};
+use crate::{balance, builtins, devices};
 
 /// Runs a module by compiling its kernels to machine code.
 pub struct Compiler(Program);
@@ -17,6 +19,11 @@ pub struct Compiler(Program);
 // has left the job.
 unsafe impl Engine for Compiler {
     const NAME: &'static str = "host";
+    const EXTRAS: Capabilities = Capabilities::IMAGES
+        .union(Capabilities::BUFFER_IMAGES)
+        .union(Capabilities::SHARED_ADDRESSES)
+        .union(Capabilities::SYSTEM_ADDRESSES);
+    const BUILTINS: &'static [Builtin] = builtins::ALL;
 
     type Module = Self;
 
@@ -60,6 +67,21 @@ unsafe impl Engine for Compiler {
         job(launch).map(drop)
     }
 
+    fn kernel_info(_: &Self, _: usize) -> Result<KernelInfo> {
+        let mut info = KernelInfo::default();
+        info.group_size_multiple = Isa::host().map_err(failure)?.lanes();
+        info.sub_group_size = launch::SUB_GROUP_SIZE;
+        Ok(info)
+    }
+
+    fn save_code(Self(program): &Self) -> Vec<u8> {
+        program.store.save()
+    }
+
+    unsafe fn load_code(Self(program): &Self, code: &[u8]) {
+        program.store.restore(code);
+    }
+
     unsafe fn run(launch: &Launch<'_, Self>, pool: &Pool, progress: &Progress) -> Result<()> {
         // SAFETY: our caller vouches for the arguments.
         unsafe { balance::run(&job(launch)?, pool, progress) }
@@ -70,13 +92,35 @@ fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<Job<'a>> {
     let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
         *launch.grid;
     let grid = launch::Grid { dimensions, global, local, offset, first_group, group_count };
-    let argument = |argument: &'a Argument| match *argument {
+    let arguments: Option<SmallVec<[_; 12]>> = launch.arguments.iter().map(argument).collect();
+    let arguments = arguments.ok_or_else(unknown_argument)?;
+    launch.module.0.prepare(launch.kernel, &grid, &arguments).map_err(failure)
+}
+
+/// The argument as kernels take it, or `None` if they know no such thing.
+fn argument(argument: &Argument) -> Option<launch::Argument<'_>> {
+    Some(match *argument {
         Argument::Value(ref bytes) => launch::Argument::Value(bytes),
         Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
         Argument::Local(size) => launch::Argument::Local(size),
-    };
-    let arguments: SmallVec<[_; 12]> = launch.arguments.iter().map(argument).collect();
-    launch.module.0.prepare(launch.kernel, &grid, &arguments).map_err(failure)
+        Argument::Image { address, info, pitches } => {
+            let order = ChannelOrder::from_code(info.format.order)?;
+            let layout = ImageLayout {
+                kind: ImageKind::from_code(info.kind as u32)?,
+                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
+                extent: info.size.map(|side| side as u32),
+                pitch: pitches.map(|pitch| pitch as u64),
+            };
+            launch::Argument::Image { address, layout }
+        }
+        Argument::Sampler(sampler) => launch::Argument::Sampler(Sampler::from_bits(sampler.0)?),
+        Argument::Address(address) => launch::Argument::Address(address),
+        _ => return None,
+    })
+}
+
+fn unknown_argument() -> Error {
+    Error::new(ErrorKind::Unsupported, "an argument is of a sort that kernels here cannot take")
 }
 
 fn failure(error: CompileError) -> Error {

@@ -8,12 +8,12 @@ use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::images::Bindings;
 use rustc_hash::FxHashMap;
 
-use crate::cache::Cache;
 use crate::compiler::abi::SMALL_ALLOCATION;
 use crate::compiler::isa::Isa;
 use crate::compiler::{CompileError, Local, Variant, Vectorized};
 use crate::job::Job;
 use crate::llvm::{self, Code, Output};
+use crate::store::Store;
 use raddle_kernel::DefaultFloatMode;
 
 /// A kernel is compiled for at most this many exact local sizes. Others share general code.
@@ -46,6 +46,7 @@ pub struct Program {
     pub globals: Globals,
     /// The address of each variable, for generated code.
     pub variables: Vec<usize>,
+    pub store: Store,
     checked: bool,
     /// All that the code depends on, but for the kernel, the variant and the CPU.
     identity: blake3::Hash,
@@ -68,7 +69,15 @@ impl Program {
         let identity =
             blake3::Hasher::new().update(description.as_bytes()).update(spirv).finalize();
         let variants = module.kernels.iter().map(|_| Mutex::default()).collect();
-        Ok(Self { module, globals, variables, checked, identity, variants })
+        Ok(Self {
+            module,
+            globals,
+            variables,
+            store: Store::default(),
+            checked,
+            identity,
+            variants,
+        })
     }
 
     pub fn module(&self) -> &Module {
@@ -136,8 +145,7 @@ impl Program {
         let isa = Isa::host()?;
         let description = format!("{kernel} {variant:?} {} {isa:?}", std::env::consts::ARCH);
         let key = blake3::keyed_hash(self.identity.as_bytes(), description.as_bytes());
-        let cache = Cache::from_environment();
-        if let Some(entry) = cache.as_ref().and_then(|cache| cache.load(key.as_bytes()))
+        if let Some(entry) = self.store.load(key.as_bytes())
             && let Some((scratch_bytes, object)) = entry.split_first_chunk()
             && let Ok(code) = Code::load(object, isa)
         {
@@ -150,9 +158,7 @@ impl Program {
             ))
         })?;
         let code = Code::load(&object, isa)?;
-        if let Some(cache) = cache {
-            cache.store(key.as_bytes(), &[&scratch_bytes.to_le_bytes()[..], &object].concat());
-        }
+        self.store.store(key.as_bytes(), [&scratch_bytes.to_le_bytes()[..], &object].concat());
         Ok(Compiled { code, scratch_bytes })
     }
 

@@ -1,9 +1,13 @@
 //! The `reference` target: the interpreter as a device. It is slow and plain, runs on one thread,
-//! and checks every access, in unchecked launches too. Other targets are tested against it.
+//! and checks every access, in unchecked launches too, but for those through raw pointers. Other
+//! targets are tested against it.
 
+mod builtins;
+
+use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLayout, Sampler};
 use raddle_kernel::{Globals, interpret, ir, launch};
-use raddle_mux::cpu::{self, Argument, CpuTarget, Engine, Launch, Pool, Progress};
-use raddle_mux::{DeviceInfo, Error, ErrorKind, Listing, Result};
+use raddle_mux::cpu::{self, Argument, Builtin, CpuTarget, Engine, Launch, Pool, Progress};
+use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 
 /// The target.
 pub type Reference = CpuTarget<Interpreter>;
@@ -19,9 +23,14 @@ pub struct Interpreter {
     globals: Globals,
 }
 
-// SAFETY: the interpreter checks every access, and runs on the calling thread.
+// SAFETY: the interpreter checks every access of a checked kernel, and runs on the calling thread.
 unsafe impl Engine for Interpreter {
     const NAME: &'static str = "reference";
+    const EXTRAS: Capabilities = Capabilities::IMAGES
+        .union(Capabilities::BUFFER_IMAGES)
+        .union(Capabilities::SHARED_ADDRESSES)
+        .union(Capabilities::SYSTEM_ADDRESSES);
+    const BUILTINS: &'static [Builtin] = builtins::ALL;
 
     type Module = Self;
 
@@ -56,10 +65,20 @@ unsafe impl Engine for Interpreter {
         }
     }
 
+    fn kernel_info(_: &Self, _: usize) -> Result<KernelInfo> {
+        let mut info = KernelInfo::default();
+        info.sub_group_size = launch::SUB_GROUP_SIZE;
+        Ok(info)
+    }
+
     unsafe fn run(launch: &Launch<'_, Self>, _: &Pool, progress: &Progress) -> Result<()> {
         let Self { module, globals } = launch.module;
         let kernel = &module.kernels[launch.kernel];
-        let arguments: Vec<_> = launch.arguments.iter().map(argument).collect();
+        let arguments: Option<Vec<_>> = launch.arguments.iter().map(argument).collect();
+        let mut arguments = arguments.ok_or_else(unknown_argument)?;
+        if launch.follows_addresses {
+            arguments.push(launch::Argument::Address(std::ptr::null_mut()));
+        }
         let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
             *launch.grid;
         let whole = launch::Grid { dimensions, global, local, offset, first_group, group_count };
@@ -84,12 +103,30 @@ unsafe impl Engine for Interpreter {
     }
 }
 
-fn argument(argument: &Argument) -> launch::Argument<'_> {
-    match *argument {
+/// The argument as kernels take it, or `None` if they know no such thing.
+fn argument(argument: &Argument) -> Option<launch::Argument<'_>> {
+    Some(match *argument {
         Argument::Value(ref bytes) => launch::Argument::Value(bytes),
         Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
         Argument::Local(size) => launch::Argument::Local(size),
-    }
+        Argument::Image { address, info, pitches } => {
+            let order = ChannelOrder::from_code(info.format.order)?;
+            let layout = ImageLayout {
+                kind: ImageKind::from_code(info.kind as u32)?,
+                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
+                extent: info.size.map(|side| side as u32),
+                pitch: pitches.map(|pitch| pitch as u64),
+            };
+            launch::Argument::Image { address, layout }
+        }
+        Argument::Sampler(sampler) => launch::Argument::Sampler(Sampler::from_bits(sampler.0)?),
+        Argument::Address(address) => launch::Argument::Address(address),
+        _ => return None,
+    })
+}
+
+fn unknown_argument() -> Error {
+    Error::new(ErrorKind::Unsupported, "an argument is of a sort that kernels here cannot take")
 }
 
 fn failure(fault: launch::Fault) -> Error {

@@ -139,7 +139,7 @@ impl ImageType {
     }
 
     /// The type that OpenCL C calls `name` followed by `_t`, such as `image2d_array`.
-    pub(crate) fn named(name: &str, access: Access) -> Option<Self> {
+    pub fn named(name: &str, access: Access) -> Option<Self> {
         let (stem, depth) = name.strip_suffix("_depth").map_or((name, false), |stem| (stem, true));
         let kind = ImageKind::ALL.iter().copied().find(|&kind| stem_of(kind) == stem)?;
         Some(Self { kind, depth, access })

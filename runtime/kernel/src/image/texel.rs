@@ -39,6 +39,24 @@ impl fmt::Display for ColorClass {
     }
 }
 
+impl From<[f32; 4]> for Color {
+    fn from(components: [f32; 4]) -> Self {
+        Self::Float(components)
+    }
+}
+
+impl From<[i32; 4]> for Color {
+    fn from(components: [i32; 4]) -> Self {
+        Self::Signed(components)
+    }
+}
+
+impl From<[u32; 4]> for Color {
+    fn from(components: [u32; 4]) -> Self {
+        Self::Unsigned(components)
+    }
+}
+
 impl Color {
     /// The kind of its numbers.
     pub fn class(self) -> ColorClass {

@@ -5,7 +5,7 @@ use std::mem::{MaybeUninit, offset_of};
 use std::path::Path;
 
 use super::{Calls, Reply, answer, ask};
-use crate::{List, Open, Result};
+use crate::{Capabilities, Error, ErrorKind, List, Open, Result};
 
 /// The version of the ABI.
 pub const VERSION: u32 = 1;
@@ -125,7 +125,7 @@ impl Proxy {
     /// # Safety
     /// The table's functions belong together, and keep the contract of [`Target`](crate::Target).
     pub unsafe fn open(table: &Table) -> Result<Self> {
-        let open = table.open.ok_or_else(|| crate::Error::not_offered("open"))?;
+        let open = table.open.ok_or_else(|| Error::not_offered("open"))?;
         // SAFETY: the caller vouches for the function.
         Ok(Self { target: ask(|reply| unsafe { open(reply) })?, calls: table.calls })
     }
@@ -134,6 +134,31 @@ impl Proxy {
     #[doc(hidden)]
     pub fn parts(&self) -> (*const c_void, &Calls) {
         (self.target, &self.calls)
+    }
+
+    /// Fails if the table lacks a call that a device with these capabilities must have.
+    pub fn check(&self, capabilities: Capabilities) -> Result<()> {
+        macro_rules! needs {
+            ($($capability:ident: $($call:ident),*;)*) => {$($(
+                if capabilities.contains(Capabilities::$capability) && self.calls.$call.is_none() {
+                    return Err(Error::new(ErrorKind::NotOffered, concat!(
+                        "a device declares ", stringify!($capability), ", but its table lacks `",
+                        stringify!($call), "`; add the call, or leave out the capability"
+                    )));
+                }
+            )*)*};
+        }
+        needs! {
+            SPIRV: create_module, destroy_module, create_kernel, destroy_kernel;
+            HOST_VISIBLE: buffer_address;
+            WRAPPING: wrap_buffer;
+            SHARED_ADDRESSES: buffer_address;
+            IMAGES: image_access, create_image, destroy_image;
+            BUILTINS: builtins, create_kernel, destroy_kernel;
+            COUNTERS: counters;
+            SUB_DEVICES: create_sub_device, destroy_sub_device;
+        }
+        Ok(())
     }
 }
 

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Argument, Engine, Launch, Memory, Pool, Progress, object, transfer};
-use crate::{Command, Grid, Region, Result};
-
-pub(super) struct Kernel<E: Engine> {
-    pub module: Arc<E::Module>,
-    pub index: usize,
-}
+use super::device::{Counter, Device};
+use super::objects::{Image, Kernel, address, rows};
+use super::transfer::Rows;
+use super::{Argument, Call, Engine, Launch, Progress, object, transfer};
+use crate::{Callback, Command, Error, ErrorKind, Grid, Result};
 
 pub(super) struct ResolvedLaunch<E: Engine> {
     kernel: Arc<Kernel<E>>,
     grid: Grid,
     arguments: Vec<Argument>,
+    follows_addresses: bool,
 }
 
 impl<E: Engine> ResolvedLaunch<E> {
@@ -28,26 +27,140 @@ impl<E: Engine> ResolvedLaunch<E> {
             }
             crate::Argument::Null => Argument::Buffer { address: std::ptr::null_mut(), size: 0 },
             crate::Argument::Local(size) => Argument::Local(size as usize),
-            _ => unreachable!("the device declares no capability for {argument:?}"),
+            crate::Argument::Image(image) => {
+                // SAFETY: the caller vouches for the handle.
+                let image = unsafe { object::<Image>(image.0) };
+                let Rows { first, pitches } = image.rows([0; 3]);
+                Argument::Image { address: first, info: image.info, pitches }
+            }
+            crate::Argument::Sampler(sampler) => Argument::Sampler(sampler),
+            crate::Argument::Address(address) => Argument::Address(address),
         };
+        let arguments: Vec<_> = launch.arguments.iter().map(resolve).collect();
+        let has_address = arguments.iter().any(|argument| matches!(argument, Argument::Address(_)));
         Self {
             // SAFETY: the caller vouches for the handle.
             kernel: unsafe { object(launch.kernel.0) },
             grid: launch.grid,
-            arguments: launch.arguments.iter().map(resolve).collect(),
+            arguments,
+            follows_addresses: has_address || !launch.reached.is_empty(),
         }
     }
 
-    pub fn view(&self) -> Launch<'_, E> {
-        let Kernel { module, index } = &*self.kernel;
-        Launch { module, kernel: *index, grid: &self.grid, arguments: &self.arguments }
+    pub fn prepare(&self) -> Result<()> {
+        match &*self.kernel {
+            Kernel::Compiled { module, index } => E::prepare(&self.view(module, *index)),
+            Kernel::Builtin(_) => Ok(()),
+        }
+    }
+
+    /// # Safety
+    /// The launch was valid, and all its memory is still alive.
+    unsafe fn run(&self, device: &Device, progress: &Progress) -> Result<()> {
+        let (pool, groups) = (&device.pool, self.grid.group_count.iter().product());
+        match &*self.kernel {
+            // SAFETY: the conditions are the same.
+            Kernel::Compiled { module, index } => unsafe {
+                E::run(&self.view(module, *index), pool, progress)?;
+            },
+            Kernel::Builtin(builtin) => {
+                let global = self.grid.global.map(|size| size as usize);
+                let call = Call { name: builtin.name(), arguments: &self.arguments, global, pool };
+                // SAFETY: the arguments of a valid launch suit the signature.
+                unsafe { (builtin.run)(&call) }?;
+                progress.add(groups);
+            }
+        }
+        device.count(Counter::Launches, 1);
+        device.count(Counter::WorkGroups, groups);
+        Ok(())
+    }
+
+    fn view<'a>(&'a self, module: &'a E::Module, kernel: usize) -> Launch<'a, E> {
+        let Self { grid, arguments, follows_addresses, .. } = self;
+        Launch { module, kernel, grid, arguments, follows_addresses: *follows_addresses }
     }
 }
 
+/// An extent is the bytes of a row, the rows of a slice, and the slices.
 enum Step<E: Engine> {
-    Copy { source: *const u8, destination: *mut u8, size: usize },
-    Fill { destination: *mut u8, size: usize, pattern: Box<[u8]> },
+    Copy { source: Rows, destination: Rows, extent: [usize; 3] },
+    Fill { destination: Rows, extent: [usize; 3], pattern: Box<[u8]> },
     Launch(ResolvedLaunch<E>),
+    Callback(Callback),
+    Query { counter: u32, destination: *mut u64 },
+}
+
+impl<E: Engine> Step<E> {
+    /// # Safety
+    /// The command's handles are live ones of a `CpuTarget<E>`.
+    unsafe fn new(command: &Command<'_>) -> Self {
+        let row = |first| Rows { first, pitches: [0; 2] };
+        let in_bytes = |[x, y, z]: [u64; 3], unit| [x as usize * unit, y as usize, z as usize];
+        let copy = |source, destination, size: u64| Self::Copy {
+            source: row(source),
+            destination: row(destination),
+            extent: [size as usize, 1, 1],
+        };
+        // SAFETY: the caller vouches for the handles.
+        unsafe {
+            match *command {
+                Command::Read { source, destination } => {
+                    copy(address(source), destination, source.size)
+                }
+                Command::Write { source, destination } => {
+                    copy(source.cast_mut(), address(destination), destination.size)
+                }
+                Command::Copy { source, destination } => {
+                    copy(address(source), address(destination), source.size)
+                }
+                Command::CopyBlock { source, destination, extent } => {
+                    let [(source, from), (destination, to)] = [rows(source), rows(destination)];
+                    Self::Copy { source, destination, extent: in_bytes(extent, from.max(to)) }
+                }
+                Command::Fill { destination, pattern } => Self::Fill {
+                    destination: row(address(destination)),
+                    extent: [destination.size as usize, 1, 1],
+                    pattern: pattern.as_slice().into(),
+                },
+                Command::FillImage { image, origin, extent, texel } => Self::Fill {
+                    destination: object::<Image>(image.0).rows(origin),
+                    extent: in_bytes(extent, texel.len()),
+                    pattern: texel.as_slice().into(),
+                },
+                Command::Launch(launch) => Self::Launch(ResolvedLaunch::new(&launch)),
+                Command::Callback(callback) => Self::Callback(callback),
+                Command::Query { counter, destination } => Self::Query { counter, destination },
+            }
+        }
+    }
+
+    /// # Safety
+    /// The command was valid, and all its memory is still alive.
+    unsafe fn run(&self, device: &Device, progress: &Progress) -> Result<()> {
+        let wrote = |[x, y, z]: [usize; 3]| device.count(Counter::BytesWritten, (x * y * z) as u64);
+        // SAFETY: each step's own conditions are those of a valid command.
+        unsafe {
+            match *self {
+                Self::Copy { source, destination, extent } => {
+                    transfer::copy(&device.pool, source, destination, extent);
+                    wrote(extent);
+                }
+                Self::Fill { destination, extent, ref pattern } => {
+                    transfer::fill(&device.pool, destination, extent, pattern);
+                    wrote(extent);
+                }
+                Self::Launch(ref launch) => launch.run(device, progress)?,
+                Self::Callback(Callback { context, call }) => {
+                    if !call(context) {
+                        return Err(Error::new(ErrorKind::Callback, "a callback failed"));
+                    }
+                }
+                Self::Query { counter, destination } => destination.write(device.query(counter)),
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(super) struct Commands<E: Engine> {
@@ -64,28 +177,8 @@ impl<E: Engine> Commands<E> {
     /// # Safety
     /// The commands' handles are live ones of a `CpuTarget<E>`.
     pub unsafe fn new(commands: &[Command<'_>]) -> Self {
-        let copy = |source, destination, size| Step::Copy { source, destination, size };
         // SAFETY: the caller vouches for the handles.
-        let steps = commands.iter().map(|command| unsafe {
-            match *command {
-                Command::Read { source, destination } => {
-                    copy(address(source).cast_const(), destination, source.size as usize)
-                }
-                Command::Write { source, destination } => {
-                    copy(source, address(destination), destination.size as usize)
-                }
-                Command::Copy { source, destination } => {
-                    copy(address(source), address(destination), source.size as usize)
-                }
-                Command::Fill { destination, pattern } => Step::Fill {
-                    destination: address(destination),
-                    size: destination.size as usize,
-                    pattern: pattern.as_slice().into(),
-                },
-                Command::Launch(launch) => Step::Launch(ResolvedLaunch::new(&launch)),
-                _ => unreachable!("the device declares no capability for {command:?}"),
-            }
-        });
+        let steps = commands.iter().map(|command| unsafe { Step::new(command) });
         Self { steps: steps.collect(), progress: Progress::default() }
     }
 
@@ -93,26 +186,8 @@ impl<E: Engine> Commands<E> {
     ///
     /// # Safety
     /// The commands were valid, and all their memory is still alive.
-    pub unsafe fn run(&self, pool: &Pool) -> Result<()> {
-        // SAFETY: each step's own conditions are those of a valid command.
-        self.steps.iter().try_for_each(|step| unsafe {
-            match step {
-                Step::Copy { source, destination, size } => {
-                    transfer::copy(pool, *source, *destination, *size);
-                }
-                Step::Fill { destination, size, pattern } => {
-                    transfer::fill(pool, *destination, *size, pattern);
-                }
-                Step::Launch(launch) => E::run(&launch.view(), pool, &self.progress)?,
-            }
-            Ok(())
-        })
+    pub unsafe fn run(&self, device: &Device) -> Result<()> {
+        // SAFETY: the conditions are the same.
+        self.steps.iter().try_for_each(|step| unsafe { step.run(device, &self.progress) })
     }
-}
-
-/// # Safety
-/// The region's buffer is a live one of a `CpuTarget`.
-unsafe fn address(region: Region) -> *mut u8 {
-    // SAFETY: such a handle is a `Memory`.
-    unsafe { object::<Memory>(region.buffer.0) }.address().wrapping_add(region.offset as usize)
 }

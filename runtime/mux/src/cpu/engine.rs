@@ -2,8 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::Pool;
-use crate::{Capabilities, DeviceInfo, DeviceKind, Grid, Listing, Name, Result};
+use super::{Builtin, Pool};
+use crate::{
+    Capabilities, DeviceInfo, DeviceKind, Grid, ImageInfo, KernelInfo, Listing, Name, Result,
+    Sampler,
+};
 
 /// A way to run kernels on the host's cores.
 ///
@@ -13,6 +16,13 @@ use crate::{Capabilities, DeviceInfo, DeviceKind, Grid, Listing, Name, Result};
 pub unsafe trait Engine: Sized + 'static {
     /// The target's name.
     const NAME: &'static str;
+
+    /// What its kernels can take beside buffers, to be added to the capabilities of its devices:
+    /// `IMAGES` and `BUFFER_IMAGES`, in every format, and `SHARED_ADDRESSES` and `SYSTEM_ADDRESSES`.
+    const EXTRAS: Capabilities = Capabilities::empty();
+
+    /// Its built-in kernels.
+    const BUILTINS: &'static [Builtin] = &[];
 
     /// A module that is ready to run.
     type Module: Send + Sync;
@@ -43,6 +53,22 @@ pub unsafe trait Engine: Sized + 'static {
         Ok(())
     }
 
+    /// [`Target::kernel_info`](crate::Target::kernel_info).
+    fn kernel_info(_module: &Self::Module, _kernel: usize) -> Result<KernelInfo> {
+        Ok(KernelInfo::default())
+    }
+
+    /// [`Target::save_code`](crate::Target::save_code). An engine that compiles nothing has none.
+    fn save_code(_module: &Self::Module) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// [`Target::load_code`](crate::Target::load_code).
+    ///
+    /// # Safety
+    /// `code` came from `save_code`, of this or another release.
+    unsafe fn load_code(_module: &Self::Module, _code: &[u8]) {}
+
     /// Runs a launch to its end, on this thread and any that `pool` adds.
     ///
     /// # Safety
@@ -62,10 +88,13 @@ pub struct Launch<'a, E: Engine> {
     pub grid: &'a Grid,
     /// The arguments.
     pub arguments: &'a [Argument],
+    /// Whether the kernel is trusted to follow pointers that lead outside its buffers.
+    pub follows_addresses: bool,
 }
 
 /// An argument with its handle resolved.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Argument {
     /// The bytes of a value.
     Value(Box<[u8]>),
@@ -78,6 +107,19 @@ pub enum Argument {
     },
     /// This many bytes of local memory for each group.
     Local(usize),
+    /// An image, if the engine's [`EXTRAS`](Engine::EXTRAS) have them.
+    Image {
+        /// Its first texel.
+        address: *mut u8,
+        /// Its shape and format.
+        info: ImageInfo,
+        /// The bytes from one row to the next, and from one slice to the next.
+        pitches: [usize; 2],
+    },
+    /// A sampler, likewise.
+    Sampler(Sampler),
+    /// A pointer with no bounds, likewise.
+    Address(*mut u8),
 }
 
 /// Counts the work-groups that have run.
@@ -95,8 +137,9 @@ impl Progress {
     }
 }
 
-/// Describes a device of `threads` threads that has every capability, and the limits that all CPU
-/// devices share, so that a launch that one takes, all take.
+/// Describes a device of `threads` threads. It has every capability but built-in kernels and
+/// [`Engine::EXTRAS`], and the limits that all CPU devices share, so that a launch that one takes,
+/// all take.
 pub fn device_info(name: &str, vendor: &str, threads: u32) -> DeviceInfo {
     // SAFETY: `sysconf` only reads.
     let [pages, page] =
@@ -111,13 +154,26 @@ pub fn device_info(name: &str, vendor: &str, threads: u32) -> DeviceInfo {
             | Capabilities::CHECKED
             | Capabilities::GROUP_RANGES
             | Capabilities::HOST_VISIBLE
-            | Capabilities::UNIFIED_MEMORY,
+            | Capabilities::UNIFIED_MEMORY
+            | Capabilities::WRAPPING
+            | Capabilities::BLOCK_COPIES
+            | Capabilities::CALLBACKS
+            | Capabilities::TIMESTAMPS
+            | Capabilities::COUNTERS
+            | Capabilities::SUB_DEVICES
+            | Capabilities::FLOAT16
+            | Capabilities::FLOAT64
+            | Capabilities::INT64_ATOMICS
+            | Capabilities::SUB_GROUPS,
         memory_bytes,
         max_buffer_bytes: memory_bytes,
         max_local_bytes: 4 << 20,
         max_private_bytes: 64 << 20,
         max_group_private_bytes: 4 << 30,
         max_group_size: 4096,
-        ..DeviceInfo::default()
+        max_image_side: 1 << 16,
+        max_volume_side: 1 << 12,
+        max_image_layers: 1 << 12,
+        max_buffer_texels: 1 << 30,
     }
 }

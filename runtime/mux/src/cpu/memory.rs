@@ -29,9 +29,10 @@ pub struct Memory {
 enum Owner {
     Heap(Layout),
     Map { _pages: MmapRaw },
+    Program,
 }
 
-// SAFETY: it owns its bytes, and hands out only a raw pointer to them.
+// SAFETY: it hands out only a raw pointer to its bytes.
 unsafe impl Send for Memory {}
 // SAFETY: as above.
 unsafe impl Sync for Memory {}
@@ -44,6 +45,11 @@ impl Memory {
             let message = format!("the host has no room for {size} more bytes; free some memory");
             Error::new(ErrorKind::OutOfMemory, message)
         })
+    }
+
+    /// Memory that the program keeps, which may be neither zeroed nor aligned.
+    pub(super) fn wrapping(address: *mut u8, size: usize) -> Self {
+        Self { address, size, owner: Owner::Program }
     }
 
     /// Its first byte.

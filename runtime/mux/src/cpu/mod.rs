@@ -1,16 +1,21 @@
 //! All of a target but its kernels, for devices that run on the host's cores and in its memory.
 //!
 //! Implement [`Engine`], and [`CpuTarget`] is the target: it supplies buffers ([`Memory`]),
-//! transfers, semaphores, and a queue on a [`Pool`] of threads.
+//! images, transfers, callbacks, queries, semaphores, sub-devices, and a queue on a [`Pool`] of
+//! threads.
 
+mod builtin;
 mod commands;
+mod device;
 mod engine;
 mod memory;
+mod objects;
 mod pool;
 mod semaphore;
 mod target;
 mod transfer;
 
+pub use builtin::{Builtin, Call};
 pub use engine::{Argument, Engine, Launch, Progress, device_info};
 pub use memory::Memory;
 pub use pool::Pool;

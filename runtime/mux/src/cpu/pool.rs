@@ -51,6 +51,8 @@ struct State {
     calls: usize,
     /// Threads that will look at the state without being woken.
     looking: usize,
+    /// Whether workers are to end, rather than sleep.
+    closed: bool,
 }
 
 struct Job {
@@ -135,6 +137,14 @@ impl Pool {
         Ok(())
     }
 
+    /// Lets the workers end, once no task is left. It does not wait for them.
+    pub(super) fn close(&self) {
+        let mut state = lock(&self.0.state);
+        state.closed = true;
+        let everyone = state.looking + state.asleep;
+        self.call(state, everyone);
+    }
+
     /// Works until `done`, which a queued task makes true, or until there is nothing to do.
     pub(super) fn help(&self, done: &dyn Fn() -> bool) {
         if stack_left().is_none_or(|bytes| bytes < HELPER_STACK) {
@@ -176,6 +186,9 @@ impl Pool {
             let may_spin = state.workers - state.asleep < self.threads();
             if worked {
                 patient = true;
+            } else if state.closed {
+                state.workers -= 1;
+                return;
             } else if patient && may_spin {
                 state.looking += 1;
                 (state, patient) = self.spin(state);
@@ -380,6 +393,20 @@ mod tests {
             std::thread::yield_now();
         }
         assert_eq!(lock(&pool.0.state).looking, 0);
+    }
+
+    #[test]
+    fn closing_ends_every_worker() {
+        let pool = Pool::new(4);
+        run(&pool, false, |pool| {
+            let all_here = Barrier::new(4);
+            pool.share(4, &|_| _ = all_here.wait());
+        });
+        pool.close();
+        while Arc::strong_count(&pool.0) > 1 {
+            std::thread::yield_now();
+        }
+        assert_eq!(lock(&pool.0.state).workers, 0);
     }
 
     #[test]

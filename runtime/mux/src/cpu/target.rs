@@ -4,18 +4,21 @@ use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::commands::{Commands, Kernel, ResolvedLaunch};
+use super::commands::{Commands, ResolvedLaunch};
+use super::device::{COUNTERS, Devices};
+use super::objects::{Image, Kernel};
 use super::semaphore::Semaphore;
-use super::{Engine, Memory, Pool, into_handle, object, release};
+use super::{Engine, Memory, into_handle, object, release};
 use crate::{
-    BufferHandle, Command, CommandsHandle, Completion, DeviceInfo, Error, ErrorKind, KernelHandle,
-    Launch, List, Listing, MemoryKind, ModuleHandle, Open, Point, Result, SemaphoreHandle,
-    Specialization, Target,
+    BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, Error, ErrorKind,
+    Flush, Format, ImageAccess, ImageHandle, ImageInfo, ImageKind, KernelHandle, KernelInfo,
+    Launch, List, Listing, MemoryKind, ModuleHandle, Open, Pitched, Point, Region, Result,
+    SemaphoreHandle, Specialization, Target,
 };
 
 /// The target that runs kernels with the engine `E`.
 pub struct CpuTarget<E> {
-    devices: Vec<(DeviceInfo, Pool)>,
+    devices: Devices,
     engine: PhantomData<fn() -> E>,
 }
 
@@ -23,11 +26,13 @@ impl<E: Engine> Open for CpuTarget<E> {
     const NAME: &'static str = E::NAME;
 
     fn open() -> Result<Self> {
-        let with_pool = |info: DeviceInfo| (info, Pool::new(info.compute_units as usize));
-        Ok(Self {
-            devices: E::devices()?.into_iter().map(with_pool).collect(),
-            engine: PhantomData,
-        })
+        let complete = |mut info: DeviceInfo| {
+            info.capabilities |= E::EXTRAS;
+            info.capabilities.set(Capabilities::BUILTINS, !E::BUILTINS.is_empty());
+            info
+        };
+        let devices = Devices::new(E::devices()?.into_iter().map(complete));
+        Ok(Self { devices, engine: PhantomData })
     }
 }
 
@@ -35,11 +40,11 @@ impl<E: Engine> Open for CpuTarget<E> {
 // returned, and each device runs its dispatches in the order in which they came.
 unsafe impl<E: Engine> Target for CpuTarget<E> {
     unsafe fn device_count(&self) -> Result<u32> {
-        Ok(self.devices.len() as u32)
+        Ok(self.devices.listed())
     }
 
     unsafe fn device_info(&self, device: u32) -> Result<DeviceInfo> {
-        Ok(self.devices[device as usize].0)
+        Ok(self.devices.get(device).info)
     }
 
     unsafe fn create_buffer(&self, _: u32, size: u64, _: MemoryKind) -> Result<BufferHandle> {
@@ -89,13 +94,15 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         let (waits, signals) = (resolve(waits), resolve(signals));
         // SAFETY: the handle is live, and of this type.
         let commands = unsafe { object::<Commands<E>>(commands.0) };
-        self.devices[device as usize].1.queue(Box::new(move |pool| {
+        let device = self.devices.get(device);
+        let queue = device.clone();
+        queue.pool.queue(Box::new(move |_| {
             let run = || {
                 for (semaphore, value) in &waits {
                     semaphore.outcome(*value).expect("a wait is dispatched after its signal")?;
                 }
                 // SAFETY: the commands are valid, and their memory lives until `done` is finished.
-                unsafe { commands.run(pool) }
+                unsafe { commands.run(&device) }
             };
             let result = catch_unwind(AssertUnwindSafe(run));
             let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
@@ -135,12 +142,16 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         module: ModuleHandle,
         name: List<'_, u8>,
     ) -> Result<KernelHandle> {
-        // SAFETY: the handle is live, and of this type.
-        let module = unsafe { object::<E::Module>(module.0) };
         let name = name.text();
         let missing = || Error::new(ErrorKind::Compile, format!("there is no kernel {name:?}"));
-        let index = E::find(&module, &name).ok_or_else(missing)?;
-        Ok(KernelHandle(into_handle(Kernel::<E> { module, index })))
+        let kernel = if module.0 == 0 {
+            E::BUILTINS.iter().find(|builtin| builtin.name() == name).map(Kernel::<E>::Builtin)
+        } else {
+            // SAFETY: the handle is live, and of this type.
+            let module = unsafe { object::<E::Module>(module.0) };
+            E::find(&module, &name).map(|index| Kernel::Compiled { module, index })
+        };
+        Ok(KernelHandle(into_handle(kernel.ok_or_else(missing)?)))
     }
 
     unsafe fn destroy_kernel(&self, kernel: KernelHandle) -> Result<()> {
@@ -150,7 +161,7 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
 
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the launch's handles are live, and ours.
-        E::prepare(&unsafe { ResolvedLaunch::<E>::new(launch) }.view())
+        unsafe { ResolvedLaunch::<E>::new(launch) }.prepare()
     }
 
     unsafe fn list(
@@ -160,8 +171,13 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         listing: Listing,
     ) -> Result<String> {
         // SAFETY: the handle is live, and of this type.
-        let kernel = unsafe { object::<Kernel<E>>(kernel.0) };
-        E::list(&kernel.module, kernel.index, *local, listing)
+        match &*unsafe { object::<Kernel<E>>(kernel.0) } {
+            Kernel::Compiled { module, index } => E::list(module, *index, *local, listing),
+            Kernel::Builtin(_) if listing == Listing::Summary => Ok("built in\n".into()),
+            Kernel::Builtin(_) => {
+                Err(Error::new(ErrorKind::Unsupported, "a built-in kernel has no code to list"))
+            }
+        }
     }
 
     unsafe fn compiler(&self, _: u32) -> Result<String> {
@@ -176,7 +192,72 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
     unsafe fn help(&self, device: u32, until: Point) -> Result<()> {
         // SAFETY: the handle is live, and of this type.
         let semaphore = unsafe { object::<Semaphore>(until.semaphore.0) };
-        self.devices[device as usize].1.help(&|| semaphore.outcome(until.value).is_some());
+        self.devices.get(device).pool.help(&|| semaphore.outcome(until.value).is_some());
+        Ok(())
+    }
+
+    unsafe fn wrap_buffer(&self, _: u32, address: *mut u8, size: u64) -> Result<BufferHandle> {
+        Ok(BufferHandle(into_handle(Memory::wrapping(address, size as usize))))
+    }
+
+    /// There is one memory, so there is nothing to do.
+    unsafe fn flush(&self, _: &Region, _: Flush) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn image_access(&self, _: u32, _: ImageKind, _: &Format) -> Result<ImageAccess> {
+        Ok(ImageAccess::all())
+    }
+
+    unsafe fn create_image(
+        &self,
+        _: u32,
+        info: &ImageInfo,
+        storage: Option<&Pitched>,
+    ) -> Result<ImageHandle> {
+        // SAFETY: the storage's handle is live, and ours.
+        Ok(ImageHandle(into_handle(unsafe { Image::new(*info, storage) }?)))
+    }
+
+    unsafe fn destroy_image(&self, image: ImageHandle) -> Result<()> {
+        // SAFETY: the handle is live, and of this type.
+        unsafe { release::<Image>(image.0) }
+    }
+
+    unsafe fn builtins(&self, _: u32) -> Result<String> {
+        Ok(E::BUILTINS.iter().flat_map(|builtin| [builtin.signature(), "\n"]).collect())
+    }
+
+    unsafe fn counters(&self, _: u32) -> Result<String> {
+        Ok(COUNTERS.into())
+    }
+
+    unsafe fn kernel_info(&self, kernel: KernelHandle) -> Result<KernelInfo> {
+        // SAFETY: the handle is live, and of this type.
+        match &*unsafe { object::<Kernel<E>>(kernel.0) } {
+            Kernel::Compiled { module, index } => E::kernel_info(module, *index),
+            Kernel::Builtin(_) => Ok(KernelInfo::default()),
+        }
+    }
+
+    unsafe fn save_code(&self, module: ModuleHandle) -> Result<Vec<u8>> {
+        // SAFETY: the handle is live, and of this type.
+        Ok(E::save_code(&*unsafe { object::<E::Module>(module.0) }))
+    }
+
+    unsafe fn load_code(&self, module: ModuleHandle, code: List<'_, u8>) -> Result<()> {
+        // SAFETY: the handle is live and of this type, and the caller vouches for the code.
+        unsafe { E::load_code(&object::<E::Module>(module.0), &code) };
+        Ok(())
+    }
+
+    /// Threads are not tied to cores, so only their number matters.
+    unsafe fn create_sub_device(&self, device: u32, _: u32, units: u32) -> Result<u32> {
+        Ok(self.devices.add_part(device, units))
+    }
+
+    unsafe fn destroy_sub_device(&self, device: u32) -> Result<()> {
+        self.devices.remove_part(device);
         Ok(())
     }
 }
