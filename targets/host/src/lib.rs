@@ -14,6 +14,7 @@ mod job;
 mod llvm;
 mod program;
 mod store;
+mod variants;
 
 pub use engine::Compiler;
 

@@ -1,27 +1,19 @@
 //! A module on the host: its variables, and the code that has been made for its kernels.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
-use raddle_kernel::Globals;
 use raddle_kernel::ir::{GlobalId, Module};
 use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::images::Bindings;
-use rustc_hash::FxHashMap;
+use raddle_kernel::{DefaultFloatMode, Globals};
 
-use crate::compiler::abi::SMALL_ALLOCATION;
 use crate::compiler::isa::Isa;
-use crate::compiler::{CompileError, Local, Variant, Vectorized};
+use crate::compiler::{CompileError, Counts, Local, Variant, Vectorized, counting_arguments};
 use crate::job::Job;
 use crate::llvm::{self, Code, Output};
 use crate::store::Store;
-use raddle_kernel::DefaultFloatMode;
+use crate::variants::Variants;
 
-/// A kernel is compiled for at most this many exact local sizes. Others share general code.
-const MAX_EXACT_SIZES: usize = 8;
-/// Beside short groups, which need general code, fewer full ones than this are not worth their own.
-const MIN_FULL_GROUPS: u64 = 16;
-/// General code is made for powers of two from this size up.
-const SMALLEST_BOUND: u32 = 256;
 /// LLVM recurses deeply on large functions. Pages that it does not reach cost nothing.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
 
@@ -39,8 +31,6 @@ pub struct Compiled {
     pub scratch_bytes: u64,
 }
 
-type Slot = Arc<OnceLock<Result<Arc<Compiled>, CompileError>>>;
-
 pub struct Program {
     module: Module,
     pub globals: Globals,
@@ -51,7 +41,7 @@ pub struct Program {
     /// All that the code depends on, but for the kernel, the variant and the CPU.
     identity: blake3::Hash,
     /// By kernel.
-    variants: Vec<Mutex<FxHashMap<Variant, Slot>>>,
+    variants: Vec<Variants>,
 }
 
 impl Program {
@@ -68,16 +58,8 @@ impl Program {
         let description = format!("{} {specialization:?} {checked}\n", env!("COMPILER_DIGEST"));
         let identity =
             blake3::Hasher::new().update(description.as_bytes()).update(spirv).finalize();
-        let variants = module.kernels.iter().map(|_| Mutex::default()).collect();
-        Ok(Self {
-            module,
-            globals,
-            variables,
-            store: Store::default(),
-            checked,
-            identity,
-            variants,
-        })
+        let variants = module.kernels.iter().map(|_| Variants::default()).collect();
+        Ok(Self { module, globals, variables, store: Store::default(), checked, identity, variants })
     }
 
     pub fn module(&self) -> &Module {
@@ -91,52 +73,19 @@ impl Program {
         grid: &Grid,
         arguments: &[Argument<'a>],
     ) -> Result<Job<'a>, CompileError> {
-        let is_large = |argument: &Argument<'_>| match *argument {
-            Argument::Buffer { size, .. } => size as u64 >= SMALL_ALLOCATION,
-            Argument::Image { layout, .. } => layout.bytes() >= Some(SMALL_ALLOCATION),
-            Argument::Address(_) => true,
-            _ => false,
+        // If this fails, so will compiling, which reports it.
+        let find_counting = || {
+            let find = || counting_arguments(&self.module, &self.module.kernels[kernel]);
+            self.on_compiler_thread(kernel, find).unwrap_or_default()
         };
-        let small_buffers = !arguments.iter().any(is_large);
-        let general = Local::AtMost(
-            grid.local.iter().product::<u32>().next_power_of_two().max(SMALLEST_BOUND),
-        );
-        let full_in = |d: usize| {
-            (grid.global[d] / u64::from(grid.local[d]))
-                .saturating_sub(grid.first_group[d])
-                .min(grid.group_count[d])
-        };
-        let has_short = (0..3).any(|d| full_in(d) < grid.group_count[d]);
-        let full_groups = (0..3).map(full_in).fold(1, u64::saturating_mul);
-        let wants_exact = !has_short || full_groups >= MIN_FULL_GROUPS;
-        let variant = |local| Variant { local, small_buffers, bindings: Bindings::of(arguments) };
-        let exact = variant(Local::Exact(grid.local));
-        let general = || self.compiled(kernel, variant(general));
-        let full = if wants_exact && self.has_room_for(kernel, &exact) {
-            self.compiled(kernel, exact)?
-        } else {
-            general()?
-        };
-        let short = if has_short { Some(general()?) } else { None };
+        let (full, short) = self.variants[kernel].choose(grid, arguments, find_counting);
+        let full = self.compiled(kernel, full)?;
+        let short = short.map(|short| self.compiled(kernel, short)).transpose()?;
         Ok(Job::new(self, kernel, grid, arguments, full, short))
     }
 
-    fn has_room_for(&self, kernel: usize, variant: &Variant) -> bool {
-        let variants = self.variants[kernel].lock().unwrap_or_else(PoisonError::into_inner);
-        let is_rival = |known: &&Variant| {
-            matches!(known.local, Local::Exact(_)) && known.bindings == variant.bindings
-        };
-        variants.contains_key(variant) || variants.keys().filter(is_rival).count() < MAX_EXACT_SIZES
-    }
-
     fn compiled(&self, kernel: usize, variant: Variant) -> Result<Arc<Compiled>, CompileError> {
-        let slot = Arc::clone(
-            self.variants[kernel]
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(variant.clone())
-                .or_default(),
-        );
+        let slot = self.variants[kernel].slot(&variant);
         slot.get_or_init(|| self.load_or_compile(kernel, variant).map(Arc::new)).clone()
     }
 
@@ -162,18 +111,29 @@ impl Program {
         Ok(Compiled { code, scratch_bytes })
     }
 
-    /// Runs the compiler on a thread of its own, which has the stack for it and contains a panic.
     fn with_vectorized<T: Send>(
         &self,
         kernel: usize,
         variant: Variant,
         finish: impl FnOnce(Vectorized<'_>) -> Result<T, CompileError> + Send,
     ) -> Result<T, CompileError> {
-        let kernel = &self.module.kernels[kernel];
-        let internal = |why: String| CompileError::Internal(kernel.signature.name.clone(), why);
+        self.on_compiler_thread(kernel, || {
+            let kernel = &self.module.kernels[kernel];
+            finish(Vectorized::new(&self.module, kernel, self.checked, &variant, Isa::host()?)?)
+        })
+    }
+
+    /// The compiler has a thread of its own, which has the stack for it and contains a panic.
+    fn on_compiler_thread<T: Send>(
+        &self,
+        kernel: usize,
+        work: impl FnOnce() -> Result<T, CompileError> + Send,
+    ) -> Result<T, CompileError> {
+        let name = &self.module.kernels[kernel].signature.name;
+        let internal = |why: String| CompileError::Internal(name.clone(), why);
         let compile = || {
             let _mode = DefaultFloatMode::enter();
-            finish(Vectorized::new(&self.module, kernel, self.checked, variant, Isa::host()?)?)
+            work()
         };
         std::thread::scope(|scope| {
             let builder = std::thread::Builder::new()
@@ -201,7 +161,13 @@ impl Program {
         let bindings = Bindings::example(&self.module.kernels[kernel].signature);
         self.with_vectorized(
             kernel,
-            Variant { local: Local::Exact(local), small_buffers: true, bindings },
+            Variant {
+                local: Local::Exact(local),
+                small_buffers: true,
+                disjoint_buffers: true,
+                counts: Counts::new(),
+                bindings,
+            },
             |vectorized| {
                 Ok(match listing {
                     Listing::Summary => vectorized.summary(),

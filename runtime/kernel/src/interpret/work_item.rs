@@ -179,7 +179,6 @@ impl<'a> WorkItem<'a> {
                 let bytes = Type::I32.signed(bits(1)) + i64::from(displacement);
                 return Ok(arg(0).moved_by(bytes as u64));
             }
-            Op::AllLanes => bits(0),
             Op::PointsInto(space) => memory.points_into(arg(0), space).into(),
             Op::Load { .. } => {
                 let loaded = memory.load(arg(0), ty)?;

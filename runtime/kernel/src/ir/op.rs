@@ -51,9 +51,6 @@ pub enum Op {
     /// `(allocation, offset: I32)`: the pointer that lies the signed offset and this displacement
     /// into the allocation. It stays beside the one access that uses it. No reader makes it.
     Address(i32),
-    /// `(Bool)`: true only if the argument is true for all the work-items that a vectorizer runs
-    /// at once, and the same for them all. It only chooses among equal paths. No reader makes it.
-    AllLanes,
     /// `(generic pointer)`: whether it points into this space. Null points into none.
     PointsInto(Space),
 
@@ -144,7 +141,7 @@ impl Op {
             || self.is_pure()
             || matches!(self, Op::Param | Op::Result(_) | Op::Load { volatile: false })
             || matches!(self, Op::Image(op, _) if !matches!(op, ImageOp::Write(_)))
-            || matches!(self, Op::Address(_) | Op::AllLanes))
+            || matches!(self, Op::Address(_)))
     }
 }
 

@@ -49,7 +49,16 @@ impl Function {
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "function {:?} {{", self.name)?;
-        for (index, slot) in self.slots.iter().enumerate() {
+        let mut is_used = vec![false; self.slots.len()];
+        for block in self.reachable_blocks() {
+            let args = self[block].body.iter().flat_map(|&value| &self[value].args).copied();
+            for value in args.chain(self[block].exit.uses()) {
+                if let Op::Slot(id) = self[value].op {
+                    is_used[id.index()] = true;
+                }
+            }
+        }
+        for (index, slot) in self.slots.iter().enumerate().filter(|(index, _)| is_used[*index]) {
             writeln!(f, "  {:?}: {} bytes", SlotId::new(index), slot.size)?;
         }
         for block in self.reachable_blocks() {

@@ -168,7 +168,7 @@ fn is_well_typed(module: &Module, function: &Function, node: &Node, args: &[Type
         }
         (Op::PtrAdd, &[pointer @ Ptr(_), I64]) => pointer == ty,
         (Op::Address(_), [Ptr(_), I32]) => ty.is_ptr(),
-        (Op::PointsInto(_), [Ptr(_)]) | (Op::AllLanes, [Bool]) => ty == Bool,
+        (Op::PointsInto(_), [Ptr(_)]) => ty == Bool,
         (Op::Load { .. }, [Ptr(_)]) => is_storable(ty),
         (Op::Store { .. }, &[Ptr(_), value]) => is_storable(value) && ty == Void,
         (Op::Atomic { op: AtomicOp::Update(op), .. }, &[Ptr(Space::Private), value]) => {

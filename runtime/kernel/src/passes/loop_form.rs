@@ -30,6 +30,16 @@ pub fn put_in_loop_form(function: &mut Function) {
     }
 }
 
+/// The value that `from`, one of the two blocks that jump to a header, gives its parameter `index`.
+/// If `from` only passes on what its one source gave it, that.
+pub fn passed_on(function: &Function, cfg: &Cfg, from: Block, index: usize) -> Value {
+    let passed = function[from].exit.edges()[0].args[index];
+    let own = function[from].params.iter().position(|&param| param == passed);
+    let (Some(own), &[source]) = (own, cfg.predecessors(from)) else { return passed };
+    let edge = function[source].exit.edges().iter().find(|edge| edge.to == from);
+    edge.map_or(passed, |edge| edge.args[own])
+}
+
 /// Passes each value that is used outside its innermost loop over that loop's exits.
 fn pass_values_out(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);

@@ -23,7 +23,7 @@ pub use bounds::check_bounds;
 pub use copies::lower_copies;
 pub use dead::remove_dead;
 pub use inline::{TooLarge, inline};
-pub use loop_form::put_in_loop_form;
+pub use loop_form::{passed_on, put_in_loop_form};
 pub use promote::{demote, promote};
 pub use reducible::make_reducible;
 pub use simplify::{Context, simplify};

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::edit::{copy_blocks, redirect};
 use super::fold::eval_pure;
-use super::put_in_loop_form;
+use super::{passed_on, put_in_loop_form};
 use crate::analysis::{Cfg, Loops};
 use crate::ir::{Block, Exit, Function, Op, Value};
 
@@ -38,7 +38,9 @@ pub(super) fn unroll(function: &mut Function) -> bool {
         if holds_peeled[id] || most == 0 {
             continue;
         }
-        let Some(turns) = count_turns(&source, blocks, [before, latch], most) else { continue };
+        let Some(turns) = count_turns(&source, &cfg, blocks, [before, latch], most) else {
+            continue;
+        };
         let mut entry = before;
         for _ in 0..=turns {
             let copies = copy_blocks(&source, blocks, function, |_, value| value);
@@ -81,6 +83,7 @@ fn is_small_array(function: &Function, pointer: Value) -> bool {
 /// The answer need only be a good guess: peeling is right for any count.
 fn count_turns(
     function: &Function,
+    cfg: &Cfg,
     blocks: &[Block],
     [before, latch]: [Block; 2],
     most: usize,
@@ -90,15 +93,21 @@ fn count_turns(
         function.as_constant(value).or(known.get(&value).copied())
     };
     for turn in 0..=most {
-        let entry = &function[if turn == 0 { before } else { latch }].exit.edges()[0];
+        let from = if turn == 0 { before } else { latch };
         // For each block that the turn may reach, the arguments on which all edges to it agree.
         let mut reached: FxHashMap<Block, Vec<Option<u64>>> = FxHashMap::default();
-        reached.insert(entry.to, entry.args.iter().map(|&arg| look_up(&known, arg)).collect());
+        let passed = (0..function[blocks[0]].params.len())
+            .map(|index| passed_on(function, cfg, from, index));
+        reached.insert(blocks[0], passed.map(|arg| look_up(&known, arg)).collect());
         known.clear();
         for &block in blocks {
             let Some(args) = reached.get(&block) else { continue };
             let params = function[block].params.iter().zip(args);
-            known.extend(params.filter_map(|(&param, &bits)| Some((param, bits?))));
+            let heads_inner_loop = block != blocks[0]
+                && cfg.predecessors(block).iter().any(|&from| cfg.dominates(block, from));
+            if !heads_inner_loop {
+                known.extend(params.filter_map(|(&param, &bits)| Some((param, bits?))));
+            }
             for &value in &function[block].body {
                 if let Some(bits) =
                     eval_pure(&function[value], |v| function[v].ty, |v| look_up(&known, v))

@@ -107,7 +107,7 @@ impl<'a> Costs<'a> {
         for (id, each) in loops.all.iter().enumerate() {
             let (chain, diverges) = self.loops[id];
             // A vector goes round as often as its slowest lane.
-            let waste = if diverges { 1.0 + 0.1 * lanes.log2() } else { 1.0 };
+            let waste = if diverges { 1.0 + 0.03 * lanes.log2().powi(2) } else { 1.0 };
             let cost = TURNS * waste * turns[id].hypot(chain);
             *each.parent.map_or(&mut total, |parent| &mut turns[parent]) += cost;
         }
@@ -208,7 +208,7 @@ impl<'a> Costs<'a> {
             _ if self.store_groups.contains(access) => test + 2.0 * registers,
             _ if form.is_scalar() && !is_masked => 1.2 * each * lanes,
             _ if is_store && is_masked => 2.0 * lanes,
-            _ => 1.2 * lanes,
+            _ => 1.8 * lanes,
         }
     }
 

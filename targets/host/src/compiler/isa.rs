@@ -95,6 +95,11 @@ impl Isa {
         self.level >= Level::Avx2 && bytes >= 4
     }
 
+    /// Whether the gather instruction beats a load for each lane.
+    pub fn has_fast_gather(&self, bytes: u64) -> bool {
+        self.has_gather(bytes) && std::env::var("GATHER").is_ok() //TUNE
+    }
+
     pub fn has_scatter(&self, bytes: u64) -> bool {
         self.level == Level::Avx512 && bytes >= 4
     }

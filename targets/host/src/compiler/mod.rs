@@ -9,6 +9,7 @@ mod barriers;
 mod cost;
 mod crossing;
 mod emit;
+mod idle;
 pub mod isa;
 pub mod layout;
 mod lower;
@@ -19,14 +20,15 @@ mod shapes;
 
 use std::fmt::Write;
 
-use raddle_kernel::ir::{Kernel, Module};
+use raddle_kernel::ir::{Function, Kernel, Module};
 use raddle_kernel::passes::{TooLarge, images::Bindings};
 use raddle_kernel::{OutOfMemory, ReadError};
+use smallvec::SmallVec;
 
 use crate::llvm::{self, LlvmError};
 use isa::Isa;
 use layout::Layout;
-use plan::Plan;
+use plan::{Effort, Plan};
 use regions::Regions;
 
 /// Why there is no code for a kernel.
@@ -66,7 +68,22 @@ pub struct Variant {
     pub local: Local,
     /// Whether every buffer is below [`abi::SMALL_ALLOCATION`].
     pub small_buffers: bool,
+    /// Whether no two buffers overlap.
+    pub disjoint_buffers: bool,
+    pub counts: Counts,
     pub bindings: Bindings,
+}
+
+/// The index and the value of some of the [`counting_arguments`].
+pub type Counts = SmallVec<[(u32, u8); 4]>;
+
+/// The indices of the arguments that count the turns of an inner loop.
+pub fn counting_arguments(module: &Module, kernel: &Kernel) -> Result<Vec<u32>, CompileError> {
+    lower::counting_arguments(module, kernel).map_err(|error| too_large(kernel, error))
+}
+
+fn too_large(kernel: &Kernel, error: TooLarge) -> CompileError {
+    CompileError::TooLarge(kernel.signature.name.clone(), error)
 }
 
 /// Names the LLVM that kernels are compiled with, and the instructions that they may use.
@@ -77,6 +94,13 @@ pub fn availability() -> Result<String, CompileError> {
 /// A kernel with all the choices made.
 pub struct Vectorized<'i> {
     isa: &'i Isa,
+    general: Version,
+    /// The test for a group that lies away from every edge, and the version for it.
+    interior: Option<(Function, Version)>,
+}
+
+/// One way to run a group.
+struct Version {
     regions: Regions,
     plans: Vec<Plan>,
     layout: Layout,
@@ -87,53 +111,60 @@ impl<'i> Vectorized<'i> {
         module: &Module,
         kernel: &Kernel,
         checked: bool,
-        variant: Variant,
+        variant: &Variant,
         isa: &'i Isa,
     ) -> Result<Self, CompileError> {
-        let unit = lower::lower_kernel(module, kernel, checked, variant)
-            .map_err(|error| CompileError::TooLarge(kernel.signature.name.clone(), error))?;
-        let regions = regions::split(unit, checked);
-        let size = regions.all.iter().map(|region| region.function.body().count()).sum();
-        let plans = regions
-            .all
-            .iter()
-            .map(|region| Plan::choose(&region.function, &regions, isa, size))
-            .collect();
-        let layout = Layout::new(&regions);
-        Ok(Self { isa, regions, plans, layout })
+        let lowered = lower::lower_kernel(module, kernel, checked, variant)
+            .map_err(|error| too_large(kernel, error))?;
+        let version = |unit, is_rare| {
+            let regions = regions::split(unit, checked);
+            let effort = Effort::new(&regions, is_rare);
+            let plan = |region| Plan::choose(region, &regions, isa, effort);
+            let plans = regions.all.iter().map(plan).collect();
+            Version { layout: Layout::new(&regions), regions, plans }
+        };
+        let interior = lowered.interior.map(|(test, unit)| (test, version(unit, false)));
+        Ok(Self { isa, general: version(lowered.general, interior.is_some()), interior })
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.interior.iter().map(|(_, version)| version).chain([&self.general])
     }
 
     /// The scratch memory that a group needs, beside its local arguments.
     pub fn scratch_bytes(&self) -> u64 {
-        self.layout.bytes
+        self.versions().map(|version| version.layout.bytes).max().unwrap_or(0)
     }
 
     pub fn llvm_ir(&self) -> String {
-        emit::emit(self.isa, &self.regions, &self.plans, &self.layout)
+        emit::emit(self)
     }
 
     /// Our own IR of each region.
     pub fn ir(&self) -> String {
-        self.regions.all.iter().map(|region| region.function.to_string()).collect()
+        let regions = self.versions().flat_map(|version| &version.regions.all);
+        let test = self.interior.iter().map(|(test, _)| test);
+        test.chain(regions.map(|region| &region.function)).map(Function::to_string).collect()
     }
 
     /// A line for each region: its vector width, or the reason for none.
     pub fn summary(&self) -> String {
         let mut text = String::new();
-        for (index, Plan { tile, reason, .. }) in self.plans.iter().enumerate() {
-            if self.plans.len() > 1 {
-                let _ = write!(text, "barrier region {index}: ");
+        for (version, heading) in self.versions().zip(["", "in groups at an edge, "]) {
+            for (index, Plan { tile, reason, .. }) in version.plans.iter().enumerate() {
+                text += heading;
+                if version.plans.len() > 1 {
+                    let _ = write!(text, "barrier region {index}: ");
+                }
+                let (width, isa) = (tile.width, self.isa.name());
+                let _ = match (reason, tile.rows) {
+                    (Some(reason), _) => writeln!(text, "not vectorized: {reason}"),
+                    (None, 1) => writeln!(text, "vector width {width} ({isa})"),
+                    (None, rows) => {
+                        writeln!(text, "vector width {width} ({isa}), {rows} rows at once")
+                    }
+                };
             }
-            let _ = match (reason, tile.rows) {
-                (Some(reason), _) => writeln!(text, "not vectorized: {reason}"),
-                (None, 1) => writeln!(text, "vector width {} ({})", tile.width, self.isa.name()),
-                (None, rows) => writeln!(
-                    text,
-                    "vector width {} ({}), {rows} rows at once",
-                    tile.width,
-                    self.isa.name()
-                ),
-            };
         }
         text
     }

@@ -9,7 +9,7 @@ use raddle_kernel::passes::edit::uses;
 use super::cost::Costs;
 use super::isa::Isa;
 use super::lower::has_collective;
-use super::regions::Regions;
+use super::regions::{Region, Regions};
 use super::schedule::Schedule;
 use super::shapes::{Among, Facts, Shapes};
 
@@ -19,9 +19,23 @@ const WIDEST: u32 = 64;
 /// The most registers that one 32-bit value takes in a row, and in a tile.
 const MAX_ROW_REGISTERS: u32 = 4;
 const MAX_TILE_REGISTERS: u32 = 8;
+/// The same in code that few groups run.
+const MAX_RARE_REGISTERS: u32 = 2;
 /// A tile takes several registers a value only while the region stays under this many operations,
 /// which bounds the time to compile it.
 const CODE_BUDGET: usize = 6000;
+
+/// The most registers that a value may take, given the time that compiling them costs.
+#[derive(Clone, Copy)]
+pub struct Effort(u32);
+
+impl Effort {
+    pub fn new(regions: &Regions, is_rare: bool) -> Self {
+        let size: usize = regions.all.iter().map(|region| region.function.body().count()).sum();
+        let most = if is_rare { MAX_RARE_REGISTERS } else { MAX_TILE_REGISTERS };
+        Self((CODE_BUDGET / size.max(1)).clamp(1, most as usize) as u32)
+    }
+}
 
 /// The work-items that run at once: `width` neighbours in each of `rows` rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +45,7 @@ pub struct Tile {
 }
 
 impl Tile {
-    const SCALAR: Self = Self { width: 1, rows: 1 };
+    pub const SCALAR: Self = Self { width: 1, rows: 1 };
 
     fn among(self) -> Among {
         match self {
@@ -82,13 +96,15 @@ impl Plan {
         Self { tile, reason: None, schedule, shapes, used }
     }
 
-    /// The plan for one of `regions`. `kernel_size` counts the operations of them all.
-    pub fn choose(function: &Function, regions: &Regions, isa: &Isa, kernel_size: usize) -> Self {
-        let (tile, reason) = match choose_tile(function, regions, isa, kernel_size) {
+    /// The plan for one of `regions`.
+    pub fn choose(region: &Region, regions: &Regions, isa: &Isa, effort: Effort) -> Self {
+        // A row that ends early is mostly short.
+        let effort = if region.first_idle.is_some() { Effort(1) } else { effort };
+        let (tile, reason) = match choose_tile(&region.function, regions, isa, effort) {
             Ok(tile) => (tile, None),
             Err(reason) => (Tile::SCALAR, Some(reason)),
         };
-        Self { reason, ..Self::with_tile(function, regions.facts(), tile) }
+        Self { reason, ..Self::with_tile(&region.function, regions.facts(), tile) }
     }
 }
 
@@ -96,7 +112,7 @@ fn choose_tile(
     function: &Function,
     regions: &Regions,
     isa: &Isa,
-    kernel_size: usize,
+    Effort(registers): Effort,
 ) -> Result<Tile, Reason> {
     if has_collective(function, Scope::SubGroup) {
         return Ok(Tile { width: SUB_GROUP_SIZE, rows: 1 });
@@ -110,7 +126,6 @@ fn choose_tile(
     } else if may_wait(function, &schedule) {
         return Err(Reason::MayWait);
     }
-    let registers = (CODE_BUDGET / kernel_size.max(1)).clamp(1, MAX_TILE_REGISTERS as usize) as u32;
     let most_lanes = regions.lane_limit.unwrap_or(u32::MAX).min(registers * isa.lanes());
     let widest = columns
         .map_or(isa.lanes(), u32::next_power_of_two)
@@ -139,7 +154,9 @@ fn choose_tile(
             }
         }
     }
-    if let Ok(forced) = std::env::var("TILE") {
+    if let Ok(forced) = std::env::var("TILE")
+        && registers > 2
+    {
         let (w, r) = forced.split_once('x').unwrap();
         best.1 = Tile { width: w.parse().unwrap(), rows: r.parse().unwrap() };
     } //TUNE

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::abi::DIVERGENT_BARRIER;
 use super::barriers::Barriers;
 use super::crossing::{Crossing, crossings};
+use super::idle::find_first_idle;
 use super::lower::{Geometry, Unit, add_variable, address_of, has_collective};
 use super::schedule::Schedule;
 use super::shapes::{Among, Facts, Shape, Shapes};
@@ -42,6 +43,8 @@ pub struct Region {
     /// Cells to copy, from the first to the second, once all work-items have run the region. Until
     /// then the old value must stay for those that have not.
     pub commits: Vec<(GlobalId, GlobalId)>,
+    /// The local id from which the rest of a row need not run, as a value of the entry block.
+    pub first_idle: Option<Value>,
 }
 
 impl Regions {
@@ -65,7 +68,8 @@ pub fn split(unit: Unit, checked: bool) -> Regions {
     let (all, cells, hints) = (Vec::new(), vec![(next, Type::I32)], FxHashMap::default());
     let mut regions = Regions { module, geometry, lane_limit, all, cells, next, hints };
     if !has_collective(&function, Scope::WorkGroup) {
-        regions.all.push(Region { function, successors: vec![0], commits: Vec::new() });
+        let first_idle = find_first_idle(&mut function, &regions.cells);
+        regions.all.push(Region { function, successors: vec![0], commits: Vec::new(), first_idle });
         return regions;
     }
     let barriers = Barriers::cut(&mut function, !checked, regions.facts());
@@ -179,7 +183,8 @@ impl Cutter {
         builder.jump(copies[&start], &[]);
         passes::promote(&mut function);
 
-        let mut region = Region { function, successors: Vec::new(), commits: Vec::new() };
+        let mut region =
+            Region { function, successors: Vec::new(), commits: Vec::new(), first_idle: None };
         for block in region.function.reachable_blocks() {
             self.leave(&mut region, block, &arrived);
         }
@@ -192,6 +197,9 @@ impl Cutter {
         passes::simplify(&context, &mut region.function);
         passes::make_reducible(&mut region.function);
         passes::put_in_loop_form(&mut region.function);
+        if self.alive.is_none() {
+            region.first_idle = find_first_idle(&mut region.function, &self.regions.cells);
+        }
         passes::debug_verify(context.module, &region.function, "cutting out a region");
         region
     }

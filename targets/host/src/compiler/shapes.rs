@@ -219,7 +219,7 @@ impl Analysis<'_> {
             (Op::Query(Query::LocalId(0)), _) => Shape { form: Form::Affine(1), by_row: false },
             (Op::Query(Query::LocalId(1)), _) => own(Form::Uniform),
             (Op::Query(Query::Lane), _) => own(Form::Affine(1)),
-            (Op::AllLanes | Op::Group(_, GroupOp::Ballot), _) => Shape::UNIFORM,
+            (Op::Group(_, GroupOp::Ballot), _) => Shape::UNIFORM,
             _ => Shape {
                 form: self.form_of(value),
                 by_row: node.args.iter().any(|&arg| self.shapes.of(arg).by_row),

@@ -39,7 +39,21 @@ impl Body<'_> {
                 self.vector(arg)
             });
         }
-        self.each_lane(&inputs, perform)
+        if !is_plain || is_used {
+            return self.each_lane(&inputs, perform);
+        }
+        // So little is done for a lane that counting the lanes would take most of the time.
+        let unrolled = |body: &mut Self| {
+            let lanes: Vec<Vec<Operand>> =
+                inputs.iter().map(|&input| body.w.lanes(input)).collect();
+            for lane in 0..body.tile.width as usize {
+                let scalars: Vec<Operand> = lanes.iter().map(|all| all[lane % all.len()]).collect();
+                perform(body, &scalars);
+            }
+            None
+        };
+        let is_full = self.is_full();
+        self.either(is_full, unrolled, |body| body.each_lane(&inputs, perform))
     }
 
     /// The one operand that has the effect of those of all the lanes that are on.

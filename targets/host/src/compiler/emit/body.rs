@@ -5,7 +5,7 @@
 //! but none holds poison.
 
 use raddle_kernel::ir::{Function, GroupOp, MathFn, Op, Type, Value};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::strided::StoreGroups;
 use super::writer::{Operand, Ty, Writer};
@@ -124,10 +124,6 @@ impl<'a> Body<'a> {
         let op = self.function[value].op;
         if matches!(op, Op::Address(_)) {
             return;
-        }
-        if op == Op::AllLanes {
-            let agreed = self.all_lanes(self.function[value].args[0], masks);
-            return self.bind(value, smallvec![agreed]);
         }
         let is_check = matches!(op, Op::Check { .. });
         let count =

@@ -3,11 +3,11 @@
 //! The test is made where the doubt arose, on scalars if it can be, so the vector of a value that
 //! passes is seldom computed at all.
 
-use raddle_kernel::ir::{BinaryOp, Conversion, Op, Predicate, Value};
+use raddle_kernel::ir::{BinaryOp, Conversion, Op, Value};
 
 use super::body::Body;
-use super::ops::{binary, convert, test_of};
-use super::writer::{Element, Operand, Ty};
+use super::ops::{binary, convert};
+use super::writer::{Element, Operand};
 use crate::compiler::shapes::Form;
 
 /// How far above a value the doubt is looked for.
@@ -124,60 +124,5 @@ impl Body<'_> {
         let [low, high] = if span < 0 { [last, x.first] } else { [x.first, last] };
         let is_ordered = self.w.compare(if signed { "icmp sle" } else { "icmp ule" }, low, high);
         Some(([x.first, last], self.both(x.holds, Some(is_ordered))))
-    }
-
-    /// True only if `condition` is true in all the lanes that are on. It may be false even so.
-    pub fn surely_holds(&mut self, condition: Value) -> Operand {
-        self.surely_is(condition, true, DEPTH)
-    }
-
-    fn surely_is(&mut self, condition: Value, truth: bool, depth: u32) -> Operand {
-        let node = &self.function[condition];
-        let held = self.held(condition);
-        match node.op {
-            _ if depth == 0 || self.form(condition) == Form::Uniform => {}
-            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)) => {
-                let [x, y] = [0, 1].map(|index| self.surely_is(node.args[index], truth, depth - 1));
-                return self.w.binary(
-                    if (op == BinaryOp::And) == truth { "and" } else { "or" },
-                    x,
-                    y,
-                );
-            }
-            Op::Binary(BinaryOp::Xor) if self.function.as_constant(node.args[1]) == Some(1) => {
-                return self.surely_is(node.args[0], !truth, depth - 1);
-            }
-            Op::Compare(predicate)
-                if let Some(sure) = self.compare_ends(predicate, &node.args, truth) =>
-            {
-                return sure;
-            }
-            _ => {}
-        }
-        let wanted = if truth { held } else { self.w.not(held) };
-        if wanted.ty == Ty::BOOL { wanted } else { self.holds_where_on(wanted) }
-    }
-
-    /// An order between two straight lines holds throughout if it holds at both ends.
-    fn compare_ends(
-        &mut self,
-        predicate: Predicate,
-        args: &[Value],
-        truth: bool,
-    ) -> Option<Operand> {
-        use Predicate::*;
-        let signed = matches!(predicate, SLt | SLe);
-        if !signed && !matches!(predicate, ULt | ULe) {
-            return None;
-        }
-        let (x, y) = (self.guess(args[0])?, self.guess(args[1])?);
-        let ((x, x_holds), (y, y_holds)) = (self.ends(x, signed)?, self.ends(y, signed)?);
-        let mut sure = self.both(x_holds, y_holds);
-        for end in 0..2 {
-            let result = self.w.compare(test_of(predicate), x[end], y[end]);
-            let wanted = if truth { result } else { self.w.not(result) };
-            sure = self.both(sure, Some(wanted));
-        }
-        sure
     }
 }

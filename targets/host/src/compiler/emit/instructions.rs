@@ -133,6 +133,20 @@ impl Writer {
         self.extract(x, Ty::I32.constant(lane.into()))
     }
 
+    /// All the lanes of `x`. They pass through memory, as loads are cheaper than extractions; the
+    /// store is volatile, or LLVM would turn them back.
+    pub fn lanes(&mut self, x: Operand) -> Vec<Operand> {
+        if x.ty.lanes <= 4 || std::env::var("EXTRACT").is_ok() {
+            //TUNE
+            return (0..x.ty.lanes).map(|lane| self.lane(x, lane)).collect();
+        }
+        let array = self.reused_local(x.ty, 1).address;
+        self.line(format_args!("store volatile {x:#}, {array:#}, align 1"));
+        (0..x.ty.lanes as usize)
+            .map(|lane| self.load_at(x.ty.scalar(), array, lane * x.ty.bytes() as usize))
+            .collect()
+    }
+
     /// A vector that is built lane by lane.
     pub fn assemble(&mut self, ty: Ty, mut lane: impl FnMut(&mut Self, u32) -> Operand) -> Operand {
         (0..ty.lanes).fold(ty.constant(0), |vector, index| {
@@ -173,25 +187,33 @@ impl Writer {
     }
 
     /// Runs `body` for the counts `0, step, ...` below `end`, which is above 0.
-    pub fn count<T>(
+    pub fn count(&mut self, end: Operand, step: u32, body: impl FnOnce(&mut Self, Operand)) {
+        self.count_until(end, step, |w, count| {
+            body(w, count);
+            None
+        });
+    }
+
+    /// The same, where `body` may give an earlier end.
+    pub fn count_until(
         &mut self,
         end: Operand,
         step: u32,
-        body: impl FnOnce(&mut Self, Operand) -> T,
-    ) -> T {
+        body: impl FnOnce(&mut Self, Operand) -> Option<Operand>,
+    ) {
         if end.as_constant().is_some_and(|end| end <= step.into()) {
-            return body(self, end.ty.constant(0));
+            body(self, end.ty.constant(0));
+            return;
         }
         let counter = self.local(end.ty);
         self.clear(counter);
         let (header, after) = (self.fall_into_block(), self.label());
         let count = self.get(counter);
-        let result = body(self, count);
+        let end = body(self, count).map_or(end, |earlier| self.operate("umin", &[end, earlier]));
         let next = self.binary_with("add nuw nsw", count, step.into());
         self.set(counter, next);
         let more = self.compare("icmp ult", next, end);
         self.branch(more, header, after);
         self.start(after);
-        result
     }
 }

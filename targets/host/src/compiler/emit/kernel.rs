@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use raddle_kernel::ir::{GlobalId, Op, Query, Type};
+use raddle_kernel::ir::{Exit, Function, GlobalId, Op, Query, Type};
 use raddle_kernel::passes::edit::floating_uses;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -14,12 +14,14 @@ use super::writer::{Label, Local, Operand, Ty, Writer};
 use crate::compiler::abi::{Argument, ENTRY_NAME, Launch, SCRATCH_ALIGN, Span};
 use crate::compiler::isa::Isa;
 use crate::compiler::layout::Layout;
-use crate::compiler::plan::Plan;
+use crate::compiler::plan::{Plan, Tile};
 use crate::compiler::regions::{Region, Regions};
+use crate::compiler::{Vectorized, Version};
 
 struct Entry<'a> {
     isa: &'a Isa,
     regions: &'a Regions,
+    plans: &'a [Plan],
     layout: &'a Layout,
     launch: Operand,
     scratch: Operand,
@@ -33,32 +35,38 @@ struct Entry<'a> {
 }
 
 /// Defines the entry point, and gives the routines that it calls.
-pub fn define_entry(
-    w: &mut Writer,
-    isa: &Isa,
-    regions: &Regions,
-    plans: &[Plan],
-    layout: &Layout,
-) -> Vec<Routine> {
-    let [launch, scratch, span] = [(); 3].map(|()| w.register(Ty::PTR));
-    let cells = regions.cells.iter().map(|&(id, ty)| (id, w.local(Ty::of(ty)))).collect();
-    let extents = extents(w, regions, span);
-    let (facts, calls) = (FxHashMap::default(), Vec::new());
-    let mut entry =
-        Entry { isa, regions, layout, launch, scratch, span, cells, facts, extents, calls };
-    regions.cells.iter().for_each(|(id, _)| w.clear(entry.cells[id]));
-    regions.all.iter().for_each(|region| entry.load_facts(w, region));
+pub fn define_entry(w: &mut Writer, kernel: &Vectorized<'_>) -> Vec<Routine> {
+    let parameters @ [launch, scratch, span] = [(); 3].map(|()| w.register(Ty::PTR));
+    let mut general = Entry::new(w, kernel.isa, &kernel.general, parameters);
+    let mut interior = kernel.interior.as_ref().map(|(test, version)| {
+        let mut entry = Entry::new(w, kernel.isa, version, parameters);
+        entry.load_facts(w, test);
+        (test, entry)
+    });
     let first = w.load_at(Ty::I64, span, offset_of!(Span, first_group));
     let count = w.load_at(Ty::I64, span, offset_of!(Span, count));
     w.count(count, 1, |w, index| {
         let group = w.binary("add", first, index);
-        entry.run_group(w, plans, group);
+        let [inside, at_edge, done] = [(); 3].map(|()| w.label());
+        if let Some((test, entry)) = &mut interior {
+            let passes = entry.run_test(w, test, group);
+            w.expect(passes, inside, at_edge);
+            w.start(inside);
+            entry.run_group(w, group, done);
+            w.start(at_edge);
+        }
+        general.run_group(w, group, done);
+        w.start(done);
     });
     w.line(format_args!("ret i32 0"));
     w.finish_function(format_args!(
         "i32 @{ENTRY_NAME}(ptr noalias {launch}, ptr noalias align {SCRATCH_ALIGN} {scratch}, ptr noalias {span})"
     ));
-    entry.calls
+    general
+        .calls
+        .into_iter()
+        .chain(interior.into_iter().flat_map(|(_, entry)| entry.calls))
+        .collect()
 }
 
 fn extents(w: &mut Writer, regions: &Regions, span: Operand) -> [Operand; 3] {
@@ -73,10 +81,38 @@ fn extents(w: &mut Writer, regions: &Regions, span: Operand) -> [Operand; 3] {
     })
 }
 
-impl Entry<'_> {
-    fn load_facts(&mut self, w: &mut Writer, region: &Region) {
-        for value in floating_uses(&region.function) {
-            let node = &region.function[value];
+impl<'a> Entry<'a> {
+    fn new(
+        w: &mut Writer,
+        isa: &'a Isa,
+        version: &'a Version,
+        [launch, scratch, span]: [Operand; 3],
+    ) -> Self {
+        let Version { regions, plans, layout } = version;
+        let cells = regions.cells.iter().map(|&(id, ty)| (id, w.local(Ty::of(ty)))).collect();
+        let extents = extents(w, regions, span);
+        let (facts, calls) = (FxHashMap::default(), Vec::new());
+        let mut entry = Self {
+            isa,
+            regions,
+            plans,
+            layout,
+            launch,
+            scratch,
+            span,
+            cells,
+            facts,
+            extents,
+            calls,
+        };
+        regions.cells.iter().for_each(|(id, _)| w.clear(entry.cells[id]));
+        regions.all.iter().for_each(|region| entry.load_facts(w, &region.function));
+        entry
+    }
+
+    fn load_facts(&mut self, w: &mut Writer, function: &Function) {
+        for value in floating_uses(function) {
+            let node = &function[value];
             if !self.facts.contains_key(&(node.op, node.ty))
                 && let Some(operand) = self.load_fact(w, node.op, node.ty)
             {
@@ -142,10 +178,25 @@ impl Entry<'_> {
         w.offset(start, padding)
     }
 
-    fn run_group(&mut self, w: &mut Writer, plans: &[Plan], group: Operand) {
-        let regions = self.regions;
+    /// Gives what `test`, a function of one block, returns for the group.
+    fn run_test(&self, w: &mut Writer, test: &Function, group: Operand) -> Operand {
+        let plan = Plan::with_tile(test, self.regions.facts(), Tile::SCALAR);
+        let mut body = Body::new(w, self.isa, test, &plan);
+        for value in floating_uses(test) {
+            let fact = self.facts.get(&(test[value].op, test[value].ty));
+            body.bind(value, smallvec![fact.copied().unwrap_or(group)]);
+        }
+        test.body().for_each(|value| body.node(value, None, false));
+        let Exit::Return(results) = &test[Function::ENTRY].exit else {
+            unreachable!("a test has one block")
+        };
+        body.held(results[0])
+    }
+
+    /// Runs a group, and goes on at `done`.
+    fn run_group(&mut self, w: &mut Writer, group: Operand, done: Label) {
+        let (regions, plans) = (self.regions, self.plans);
         let mut labels: Vec<Label> = regions.all.iter().map(|_| w.label()).collect();
-        let done = w.label();
         w.jump(labels[0]);
         let starts = labels.clone();
         labels[0] = done;
@@ -165,20 +216,20 @@ impl Entry<'_> {
                 .collect();
             w.line(format_args!("switch {next:#}, {} [{cases} ]", labels[default as usize]));
         }
-        w.start(done);
     }
 
     fn run_region(&mut self, w: &mut Writer, region: &Region, plan: &Plan, group: Operand) {
         let extents = self.extents;
         w.count(extents[2], 1, |w, z| {
             w.count(extents[1], plan.tile.rows, |w, y| {
-                w.count(extents[0], plan.tile.width, |w, x| {
+                w.count_until(extents[0], plan.tile.width, |w, x| {
                     self.run_tile(w, region, plan, group, [x, y, z])
                 });
             });
         });
     }
 
+    /// Gives the region's first idle id, if it has one.
     fn run_tile(
         &mut self,
         w: &mut Writer,
@@ -186,7 +237,7 @@ impl Entry<'_> {
         plan: &Plan,
         group: Operand,
         [x, y, z]: [Operand; 3],
-    ) {
+    ) -> Option<Operand> {
         let (function, tile) = (&region.function, plan.tile);
         let ys: Rows =
             (0..tile.rows).map(|row| w.binary_with("add nuw nsw", y, row.into())).collect();
@@ -232,5 +283,6 @@ impl Entry<'_> {
         });
         emit_function(&mut body, on);
         self.calls.append(&mut body.calls);
+        region.first_idle.map(|first| body.held(first))
     }
 }

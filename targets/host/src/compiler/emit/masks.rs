@@ -7,7 +7,7 @@ use raddle_kernel::ir::Value;
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 use smallvec::SmallVec;
 
-use super::body::{Body, Rows};
+use super::body::Body;
 use super::writer::{Element, Operand, Ty};
 use crate::compiler::isa::Isa;
 use crate::compiler::shapes::Form;
@@ -163,18 +163,6 @@ impl Body<'_> {
     fn element_of(&mut self, array: Operand, ty: Ty, lane: Operand) -> Operand {
         let bytes = self.w.binary_with("mul", lane, ty.bytes());
         self.w.offset(array, bytes)
-    }
-
-    pub fn all_lanes(&mut self, condition: Value, masks: Option<&Rows>) -> Operand {
-        let mut agreed = None;
-        for row in
-            0..if masks.is_some() { self.tile.rows as usize } else { self.rows_of(condition) }
-        {
-            (self.row, self.mask) = (row, masks.map(|masks| masks[row]));
-            let in_row = self.surely_holds(condition);
-            agreed = self.both(agreed, Some(in_row));
-        }
-        agreed.unwrap_or(Ty::BOOL.constant(1))
     }
 
     pub fn ballot(&mut self, vote: Value) -> Operand {

@@ -6,7 +6,6 @@ use raddle_kernel::ir::{Op, Value};
 use super::body::Body;
 use super::guess::Guess;
 use super::writer::{Operand, Ty};
-use crate::compiler::isa::Level;
 use crate::compiler::shapes::Form;
 
 /// The longest stride, in elements, at which loading all and picking some beats loading each.
@@ -84,14 +83,13 @@ impl Body<'_> {
         let is_regular = |stride: i64| {
             stride % size == 0 && (-1..=MAX_SHUFFLED_STRIDE).contains(&(stride / size))
         };
-        let prefers_gather = self.isa.level == Level::Avx512 && self.isa.has_gather(ty.bytes());
         let guess = match place.form {
-            Form::Affine(_) if !prefers_gather && self.mask.is_none() => self.guess_address(place),
+            Form::Affine(_) if self.mask.is_none() => self.guess_address(place),
             form if form.stride().is_some_and(is_regular) => self.guess_address(place),
             _ => None,
         };
         let Some(Guess { first, stride, holds }) = guess else {
-            return Some(self.gather(place, ty));
+            return Some(self.gather(place, ty, self.isa.has_fast_gather(ty.bytes())));
         };
         let takes_a_mask = stride == 0 || stride == size && self.isa.has_masked_access(ty.bytes());
         let is_full = if takes_a_mask { None } else { self.is_full() };
@@ -109,7 +107,7 @@ impl Body<'_> {
     /// Small code for a path that is seldom taken.
     fn load_rarely(&mut self, place: Place, ty: Ty) -> Option<Operand> {
         if self.isa.has_gather(ty.bytes()) {
-            return Some(self.gather(place, ty));
+            return Some(self.gather(place, ty, true));
         }
         let indices = self.indices(place);
         self.each_lane(&[indices], |body, scalars| {
@@ -118,11 +116,11 @@ impl Body<'_> {
         })
     }
 
-    fn gather(&mut self, place: Place, ty: Ty) -> Operand {
+    fn gather(&mut self, place: Place, ty: Ty, by_instruction: bool) -> Operand {
         let mut indices = self.vector(place.index);
         let on =
             self.mask.map_or(Ty::BOOL.times(ty.lanes).constant(1), |mask| self.condition_of(mask));
-        if self.isa.has_gather(ty.bytes()) {
+        if by_instruction {
             let pointers = self.address(place, indices);
             let args = [pointers, Ty::I32.constant(1), on, ty.constant(0)];
             let gathered = self.w.intrinsic(
@@ -144,11 +142,8 @@ impl Body<'_> {
     }
 
     fn addresses_of_lanes(&mut self, place: Place, indices: Operand) -> Vec<Operand> {
-        let address = |lane| {
-            let index = self.w.lane(indices, lane);
-            self.address(place, index)
-        };
-        (0..indices.ty.lanes).map(address).collect()
+        let lanes = self.w.lanes(indices);
+        lanes.into_iter().map(|index| self.address(place, index)).collect()
     }
 
     pub fn store(&mut self, value: Value, volatile: bool) {
@@ -171,7 +166,9 @@ impl Body<'_> {
         let data = self.vector(stored);
         let size = data.ty.bytes() as i64;
         let guess = match place.form {
-            Form::Affine(_) if !self.isa.has_scatter(data.ty.bytes()) => self.guess_address(place),
+            Form::Affine(_) if self.mask.is_none() || !self.isa.has_scatter(data.ty.bytes()) => {
+                self.guess_address(place)
+            }
             form if form.stride().is_some_and(|stride| stride.unsigned_abs() == size as u64) => {
                 self.guess_address(place)
             }

@@ -20,16 +20,13 @@ mod writer;
 pub use memory::MAX_SHUFFLED_STRIDE;
 pub use strided::StoreGroups;
 
-use super::isa::Isa;
-use super::layout::Layout;
-use super::plan::Plan;
-use super::regions::Regions;
+use super::Vectorized;
 
 /// The text of a module that lacks only what the back end adds.
-pub fn emit(isa: &Isa, regions: &Regions, plans: &[Plan], layout: &Layout) -> String {
+pub fn emit(kernel: &Vectorized<'_>) -> String {
     let mut w = writer::Writer::default();
-    let calls = kernel::define_entry(&mut w, isa, regions, plans, layout);
-    maths::define_routines(&mut w, isa, &calls);
+    let calls = kernel::define_entry(&mut w, kernel);
+    maths::define_routines(&mut w, kernel.isa, &calls);
     reports::define_report(&mut w);
     w.finish()
 }

@@ -80,7 +80,7 @@ impl Body<'_> {
     }
 }
 
-pub fn test_of(predicate: Predicate) -> &'static str {
+fn test_of(predicate: Predicate) -> &'static str {
     match predicate {
         Predicate::Eq => "icmp eq",
         Predicate::Ne => "icmp ne",

@@ -4,13 +4,21 @@
 //! holds a part for each work-item. The only collective operations left are barriers, and a
 //! sub-group's ballots and shuffles.
 
+mod aliases;
 mod collectives;
+mod forward;
 mod ids;
+mod inductions;
+mod interior;
+mod invariants;
 mod offsets;
 mod origins;
 mod private;
+mod ranges;
+mod trips;
 
 pub use ids::Geometry;
+use interior::Interior;
 
 use raddle_kernel::analysis::Bounds;
 use raddle_kernel::ir::{
@@ -19,7 +27,7 @@ use raddle_kernel::ir::{
 };
 use raddle_kernel::passes::{self, Context, TooLarge};
 
-use super::Variant;
+use super::{Local, Variant};
 
 /// A lowered function.
 pub struct Unit {
@@ -42,17 +50,28 @@ impl Unit {
     }
 }
 
+/// A kernel for any group, and perhaps a faster one for those that pass a test.
+pub struct Lowered {
+    pub general: Unit,
+    pub interior: Option<(Function, Unit)>,
+}
+
 pub fn lower_kernel(
     module: &Module,
     kernel: &Kernel,
     checked: bool,
-    variant: Variant,
-) -> Result<Unit, TooLarge> {
+    variant: &Variant,
+) -> Result<Lowered, TooLarge> {
     let mut function = passes::inline(module, kernel.function)?;
     let geometry = Geometry::new(variant.local, has_collective(&function, Scope::SubGroup));
     ids::lower_ids(&mut function, &geometry);
+    trips::put_in_arguments(&mut function, &variant.counts);
     let mut unit = Unit::new(module, function, geometry);
     unit.run(passes::optimize);
+    // These come before the checks, so that no fault of theirs can be unsafe.
+    forward::forward_values(&mut unit.function, variant.disjoint_buffers);
+    invariants::hoist_invariants(&mut unit.function, variant.disjoint_buffers);
+    unit.run(passes::simplify);
     if checked {
         passes::check_bounds(module, &kernel.signature, &mut unit.function);
         unit.run(passes::simplify);
@@ -60,13 +79,40 @@ pub fn lower_kernel(
     if passes::images::lower_images(&kernel.signature, &variant.bindings, &mut unit.function) {
         unit.run(passes::simplify);
     }
+    passes::put_in_loop_form(&mut unit.function);
+    let interior = match variant.local {
+        Local::Exact(_) => interior::interior(&unit.function, geometry.bounds()),
+        Local::AtMost(_) => None,
+    };
+    let finish = |function| lower_memory(Unit::new(module, function, geometry), variant);
+    Ok(match interior {
+        None => Lowered { general: finish(unit.function), interior: None },
+        Some(Interior { function, test: None }) => {
+            Lowered { general: finish(function), interior: None }
+        }
+        Some(Interior { function, test: Some(mut test) }) => {
+            passes::simplify(&Context { module, bounds: geometry.bounds() }, &mut test);
+            Lowered { general: finish(unit.function), interior: Some((test, finish(function))) }
+        }
+    })
+}
+
+fn lower_memory(mut unit: Unit, variant: &Variant) -> Unit {
+    unit.run(passes::simplify);
     passes::lower_copies(&mut unit.function);
     private::lower_private(&mut unit);
     collectives::lower_collectives(&mut unit);
     offsets::narrow_offsets(&mut unit, variant.small_buffers);
     unit.run(passes::simplify);
     passes::put_in_loop_form(&mut unit.function);
-    Ok(unit)
+    unit
+}
+
+/// The indices of the arguments that count the turns of an inner loop.
+pub fn counting_arguments(module: &Module, kernel: &Kernel) -> Result<Vec<u32>, TooLarge> {
+    let mut function = passes::inline(module, kernel.function)?;
+    passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
+    Ok(trips::counting_arguments(&mut function))
 }
 
 /// Lowers a routine of the maths library, to a function that returns in one place.
@@ -74,8 +120,7 @@ pub fn lower_routine(module: &Module, id: FunctionId, lanes: u32) -> Result<Unit
     let mut function = passes::inline(module, id)?;
     passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
     passes::lower_copies(&mut function);
-    let mut unit =
-        Unit::new(module, function, Geometry::new(super::Local::Exact([lanes, 1, 1]), false));
+    let mut unit = Unit::new(module, function, Geometry::new(Local::Exact([lanes, 1, 1]), false));
     private::share_out(&mut unit, private::Owner::Lane(lanes));
     offsets::narrow_offsets(&mut unit, false);
     unit.run(passes::simplify);
