@@ -236,6 +236,11 @@ impl Folder<'_> {
         if conversion == SignExtend && self.upper(x) <= from.mask() >> 1 {
             return Some(self.convert(ZeroExtend, ty, x));
         }
+        if matches!(conversion, Conversion::SignedToFloat | Conversion::UnsignedToFloat) && from.bits() < 32 {
+            let extension = if conversion == Conversion::SignedToFloat { SignExtend } else { ZeroExtend };
+            let wide = self.convert(extension, Type::I32, x);
+            return Some(self.convert(Conversion::SignedToFloat, ty, wide));
+        }
         let (first, source) = self.converted(x)?;
         let source_ty = self.ty(source);
         let resize = |extension| match ty.bits().cmp(&source_ty.bits()) {
@@ -247,6 +252,9 @@ impl Folder<'_> {
             (SignExtend, SignExtend) => SignExtend,
             (ZeroExtend | SignExtend | Truncate, Truncate) => resize(first),
             (Truncate, ZeroExtend) if self.upper(source) <= from.mask() => resize(ZeroExtend),
+            (Truncate, ZeroExtend) if source_ty == ty && ty != Type::I64 => {
+                return Some(self.binary_with(And, source, from.mask()));
+            }
             // A pointer that passed through an integer is looked up anew, so that pair stays.
             (Bitcast, Bitcast) if from.is_ptr() && source_ty.is_ptr() => Bitcast,
             (Bitcast, Bitcast) if !ty.is_ptr() && !source_ty.is_ptr() => Bitcast,

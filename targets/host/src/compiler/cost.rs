@@ -4,8 +4,10 @@
 //! at least as long as the chain that runs from one turn to the next, which is what more registers
 //! a value and more rows make up for.
 
-use raddle_kernel::ir::{BinaryOp, Block, Function, Op, Space, Type, UnaryOp, Value};
-use rustc_hash::FxHashMap;
+use raddle_kernel::analysis::Cfg;
+use raddle_kernel::passes::passed_on;
+use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, Op, Space, Type, UnaryOp, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emit::{MAX_SHUFFLED_STRIDE, StoreGroups};
 use super::isa::Isa;
@@ -18,6 +20,12 @@ const TURNS: f64 = 16.0;
 /// Cycles to issue a plain instruction.
 const SCALAR: f64 = 0.25;
 const VECTOR: f64 = 0.4;
+/// Cycles for each lane of a gather.
+const SCATTERED: f64 = 1.8;
+/// Cycles for a register of data that is used once, and so comes from far away.
+const STREAMED: f64 = 2.0;
+/// The lanes over which a likely stride is taken to hold.
+const LIKELY_RUN: f64 = 512.0;
 /// The instructions of a maths routine, and the registers that it needs.
 const MATH_SIZE: f64 = 30.0;
 const MATH_REGISTERS: f64 = 5.0;
@@ -54,6 +62,7 @@ impl<'a> Costs<'a> {
 
     fn measure_loops(&mut self) {
         let (function, loops) = (self.function, &self.schedule.loops);
+        let counters = self.counters();
         // Cycles since the start of a turn, for the values that depend on the turn before.
         let mut ready: Vec<Option<(usize, f64)>> = vec![None; function.value_count()];
         for &block in &self.schedule.order {
@@ -63,10 +72,8 @@ impl<'a> Costs<'a> {
                 ready[value.index()].filter(|(of, _)| *of == id).map(|(_, time)| time)
             };
             if block == header {
-                let carried = data
-                    .params
-                    .iter()
-                    .filter(|&&param| self.is_vector(param) || function[param].ty.is_float());
+                // What a counter feeds does not hold up the next turn.
+                let carried = data.params.iter().filter(|param| !counters.contains(param));
                 carried.for_each(|param| ready[param.index()] = Some((id, 0.0)));
             }
             for &value in &data.body {
@@ -75,11 +82,10 @@ impl<'a> Costs<'a> {
                     .iter()
                     .filter_map(|arg| time(&ready, arg))
                     .reduce(f64::max);
-                ready[value.index()] = start.map(|start| (id, start + latency(function, value)));
+                ready[value.index()] = start.map(|start| (id, start + self.latency(value)));
             }
             for edge in data.exit.edges() {
-                self.loops[id].1 |=
-                    !loops.contains(id, edge.to) && self.shapes.diverges(&data.exit);
+                self.loops[id].1 |= !loops.contains(id, edge.to) && self.is_ragged(&data.exit);
                 for (param, arg) in function[edge.to].params.iter().zip(&edge.args) {
                     match time(&ready, arg) {
                         Some(time) if edge.to == header => {
@@ -91,6 +97,28 @@ impl<'a> Costs<'a> {
                 }
             }
         }
+    }
+
+    /// Lanes that count in step toward one bound part only on the last turn.
+    fn is_ragged(&self, exit: &Exit) -> bool {
+        let mut compared = exit.operands().iter().flat_map(|&test| &self.function[test].args);
+        self.shapes.diverges(exit) && compared.any(|&value| self.shapes.of(value).form == Form::Varying)
+    }
+
+    /// The integers to which each turn of a loop just adds.
+    fn counters(&self) -> FxHashSet<Value> {
+        let function = self.function;
+        let (cfg, mut counters) = (Cfg::new(function), FxHashSet::default());
+        for header in self.schedule.loops.all.iter().map(|each| each.header) {
+            let &[_, latch] = cfg.predecessors(header) else { continue };
+            for (index, param) in function[header].params.iter().enumerate() {
+                let next = &function[passed_on(function, &cfg, latch, index)];
+                if matches!(next.op, Op::Binary(BinaryOp::Add) | Op::PtrAdd) && next.args.contains(param) {
+                    counters.insert(*param);
+                }
+            }
+        }
+        counters
     }
 
     /// `columns` is the length of a row of the group, if it is known.
@@ -123,7 +151,7 @@ impl<'a> Costs<'a> {
         let mask_registers = self.registers(Type::I32, tile) * f64::from(tile.rows);
         let mut cycles = 2.0 * SCALAR;
         for &value in &data.body {
-            let mut own = self.of_node(value, tile, others_wait || has_tail);
+            let mut own = self.of_node(value, tile, others_wait || has_tail, self.schedule.loops.depth(block) > 0);
             if others_wait && tile.rows > 1 && !self.function[value].op.is_pure() {
                 own += 1.0;
             }
@@ -135,11 +163,11 @@ impl<'a> Costs<'a> {
         }
         let needed = self.pressure(block, tile) + if others_wait { mask_registers } else { 0.0 };
         let spilled = (needed - f64::from(self.isa.registers())).max(0.0);
-        cycles * (1.0 + 1.5 * spilled / needed.max(1.0))
+        cycles * (1.0 + 3.0 * spilled / needed.max(1.0))
     }
 
     /// Cycles to issue one row of a node.
-    fn of_node(&self, value: Value, tile: Tile, is_masked: bool) -> f64 {
+    fn of_node(&self, value: Value, tile: Tile, is_masked: bool, in_loop: bool) -> f64 {
         use BinaryOp::*;
         let node = &self.function[value];
         let (lanes, is_vector) = (f64::from(tile.width), self.is_vector(value));
@@ -161,7 +189,9 @@ impl<'a> Costs<'a> {
         match node.op {
             Op::Address(_) => SCALAR,
             Op::Load { volatile } | Op::Store { volatile } => {
-                self.of_access(value, tile, is_masked, volatile)
+                let is_streamed = is_vector && !in_loop && self.function[node.args[0]].ty == Type::Ptr(Space::Global);
+                let traffic = if is_streamed { STREAMED * self.registers(self.function.accessed_type(value), tile) } else { 0.0 };
+                self.of_access(value, tile, is_masked, volatile) + traffic
             }
             Op::Atomic { .. } => {
                 let is_plain = matches!(
@@ -199,7 +229,11 @@ impl<'a> Costs<'a> {
         let form = self.shapes.of(node.args[0]).form;
         let step = form.stride().filter(|stride| stride % size == 0).map(|stride| stride / size);
         let each = if is_store { 0.8 } else { 0.5 };
-        let test = if is_masked || !form.is_scalar() { 0.5 } else { 0.0 };
+        let test = match form {
+            Form::Likely(_) => 0.5 + SCATTERED * lanes * lanes / LIKELY_RUN,
+            _ if is_masked => 0.5,
+            _ => 0.0,
+        };
         match step {
             _ if form == Form::Uniform => each,
             _ if volatile => 2.0 * lanes,
@@ -208,7 +242,7 @@ impl<'a> Costs<'a> {
             _ if self.store_groups.contains(access) => test + 2.0 * registers,
             _ if form.is_scalar() && !is_masked => 1.2 * each * lanes,
             _ if is_store && is_masked => 2.0 * lanes,
-            _ => 1.8 * lanes,
+            _ => SCATTERED * lanes,
         }
     }
 
@@ -251,15 +285,18 @@ impl<'a> Costs<'a> {
         let bits = if ty.bits() <= 1 { 32 } else { ty.bits() };
         (tile.width * bits).div_ceil(32 * self.isa.lanes()).into()
     }
-}
 
-fn latency(function: &Function, value: Value) -> f64 {
-    use BinaryOp::*;
-    match function[value].op {
-        Op::Math(_) => 80.0,
-        Op::Binary(FDiv | UDiv | SDiv | URem | SRem) | Op::Unary(UnaryOp::Sqrt) => 13.0,
-        Op::Load { .. } => 6.0,
-        Op::Fma | Op::Binary(FAdd | FSub | FMul | Mul) => 4.0,
-        _ => 1.0,
+    fn latency(&self, value: Value) -> f64 {
+        use BinaryOp::*;
+        match self.function[value].op {
+            Op::Math(_) => 80.0,
+            Op::Binary(FDiv | UDiv | SDiv | URem | SRem) | Op::Unary(UnaryOp::Sqrt) => 13.0,
+            // An address that the last turn computed often misses the cache, and a gather waits
+            // for the slowest of its lanes.
+            Op::Load { .. } if self.is_vector(value) => 100.0,
+            Op::Load { .. } => 30.0,
+            Op::Fma | Op::Binary(FAdd | FSub | FMul | Mul) => 4.0,
+            _ => 1.0,
+        }
     }
 }

@@ -29,6 +29,8 @@ pub struct Isa {
     pub level: Level,
     /// In LLVM's notation.
     pub features: String,
+    /// Whether an access for each lane beats an unmasked gather or scatter, as on AMD's cores.
+    pub has_slow_gather: bool,
 }
 
 impl Isa {
@@ -59,7 +61,7 @@ impl Isa {
             // Or LLVM would expand a masked gather to a branch for each lane.
             features.push("+fast-gather".to_owned());
         }
-        Self { level, features: features.join(",") }
+        Self { level, features: features.join(","), has_slow_gather: is_from_amd() }
     }
 
     /// Its name, as the environment variable spells it.
@@ -95,11 +97,6 @@ impl Isa {
         self.level >= Level::Avx2 && bytes >= 4
     }
 
-    /// Whether the gather instruction beats a load for each lane.
-    pub fn has_fast_gather(&self, bytes: u64) -> bool {
-        self.has_gather(bytes) && std::env::var("GATHER").is_ok() //TUNE
-    }
-
     pub fn has_scatter(&self, bytes: u64) -> bool {
         self.level == Level::Avx512 && bytes >= 4
     }
@@ -125,4 +122,14 @@ fn detect_features() -> Vec<(Level, &'static str, bool)> {
 #[cfg(not(target_arch = "x86_64"))]
 fn detect_features() -> Vec<(Level, &'static str, bool)> {
     Vec::new()
+}
+
+#[cfg(target_arch = "x86_64")]
+fn is_from_amd() -> bool {
+    std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth"
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn is_from_amd() -> bool {
+    false
 }

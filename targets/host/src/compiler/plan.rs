@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type};
+use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 use raddle_kernel::passes::edit::uses;
 
@@ -21,9 +21,9 @@ const MAX_ROW_REGISTERS: u32 = 4;
 const MAX_TILE_REGISTERS: u32 = 8;
 /// The same in code that few groups run.
 const MAX_RARE_REGISTERS: u32 = 2;
-/// A tile takes several registers a value only while the region stays under this many operations,
+/// A tile takes several registers a value only while the kernel stays under this many operations,
 /// which bounds the time to compile it.
-const CODE_BUDGET: usize = 6000;
+const CODE_BUDGET: usize = 2400;
 
 /// The most registers that a value may take, given the time that compiling them costs.
 #[derive(Clone, Copy)]
@@ -31,7 +31,16 @@ pub struct Effort(u32);
 
 impl Effort {
     pub fn new(regions: &Regions, is_rare: bool) -> Self {
-        let size: usize = regions.all.iter().map(|region| region.function.body().count()).sum();
+        let size_of = |function: &Function| -> usize {
+            let weight = |value: Value| match function[value].op {
+                Op::Math(_) => 40,
+                Op::Atomic { .. } | Op::Print => 16,
+                Op::Check { .. } => 8,
+                _ => 1,
+            };
+            function.body().map(weight).sum::<usize>() + 4 * function.reachable_blocks().len()
+        };
+        let size: usize = regions.all.iter().map(|region| size_of(&region.function)).sum();
         let most = if is_rare { MAX_RARE_REGISTERS } else { MAX_TILE_REGISTERS };
         Self((CODE_BUDGET / size.max(1)).clamp(1, most as usize) as u32)
     }
@@ -148,15 +157,15 @@ fn choose_tile(
         let costs = Costs::new(function, &schedule, &shapes, isa);
         for &tile in alike {
             let cost = costs.per_item(tile, columns);
+            if std::env::var("COSTS").is_ok() { eprint!("{}x{}={cost:.2} ", tile.width, tile.rows); } //TUNE
             // A larger tile is more code to compile, so it must be clearly better.
-            if cost < best.0 * 0.95 {
+            if cost < best.0 * 0.93 {
                 best = (cost, tile);
             }
         }
     }
     if let Ok(forced) = std::env::var("TILE")
-        && registers > 2
-    {
+        && registers > 2 && forced.split_once('x').unwrap().0.parse::<u32>().unwrap() <= most_lanes {
         let (w, r) = forced.split_once('x').unwrap();
         best.1 = Tile { width: w.parse().unwrap(), rows: r.parse().unwrap() };
     } //TUNE

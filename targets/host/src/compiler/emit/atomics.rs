@@ -45,7 +45,7 @@ impl Body<'_> {
         // So little is done for a lane that counting the lanes would take most of the time.
         let unrolled = |body: &mut Self| {
             let lanes: Vec<Vec<Operand>> =
-                inputs.iter().map(|&input| body.w.lanes(input)).collect();
+                inputs.iter().map(|&input| body.w.spilled_lanes(input)).collect();
             for lane in 0..body.tile.width as usize {
                 let scalars: Vec<Operand> = lanes.iter().map(|all| all[lane % all.len()]).collect();
                 perform(body, &scalars);

@@ -133,18 +133,19 @@ impl Writer {
         self.extract(x, Ty::I32.constant(lane.into()))
     }
 
-    /// All the lanes of `x`. They pass through memory, as loads are cheaper than extractions; the
-    /// store is volatile, or LLVM would turn them back.
     pub fn lanes(&mut self, x: Operand) -> Vec<Operand> {
-        if x.ty.lanes <= 4 || std::env::var("EXTRACT").is_ok() {
-            //TUNE
-            return (0..x.ty.lanes).map(|lane| self.lane(x, lane)).collect();
+        (0..x.ty.lanes).map(|lane| self.lane(x, lane)).collect()
+    }
+
+    /// The same, by way of memory: on Zen 4, a long run of updates whose addresses are extracted
+    /// from a register is ten times slower. The store is volatile, or LLVM would extract after all.
+    pub fn spilled_lanes(&mut self, x: Operand) -> Vec<Operand> {
+        if x.ty.lanes == 1 {
+            return self.lanes(x);
         }
         let array = self.reused_local(x.ty, 1).address;
         self.line(format_args!("store volatile {x:#}, {array:#}, align 1"));
-        (0..x.ty.lanes as usize)
-            .map(|lane| self.load_at(x.ty.scalar(), array, lane * x.ty.bytes() as usize))
-            .collect()
+        (0..x.ty.lanes as usize).map(|lane| self.load_at(x.ty.scalar(), array, lane * x.ty.bytes() as usize)).collect()
     }
 
     /// A vector that is built lane by lane.

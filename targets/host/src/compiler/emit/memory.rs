@@ -89,7 +89,8 @@ impl Body<'_> {
             _ => None,
         };
         let Some(Guess { first, stride, holds }) = guess else {
-            return Some(self.gather(place, ty, self.isa.has_fast_gather(ty.bytes())));
+            let by_instruction = self.isa.has_gather(ty.bytes()) && (self.mask.is_some() || !self.isa.has_slow_gather);
+            return Some(self.gather(place, ty, by_instruction));
         };
         let takes_a_mask = stride == 0 || stride == size && self.isa.has_masked_access(ty.bytes());
         let is_full = if takes_a_mask { None } else { self.is_full() };
@@ -175,10 +176,14 @@ impl Body<'_> {
             _ => None,
         };
         let Some(Guess { first, stride, holds }) = guess else {
-            return self.scatter(place, stored);
+            let by_instruction = self.isa.has_scatter(data.ty.bytes()) && (self.mask.is_some() || !self.isa.has_slow_gather);
+            return self.scatter(place, stored, by_instruction);
         };
         let rarely = |body: &mut Self| {
-            body.store_each(place, stored, false);
+            match body.isa.has_scatter(data.ty.bytes()) {
+                true => body.scatter(place, stored, true),
+                false => body.store_each(place, stored, false),
+            }
             None
         };
         let usual = |body: &mut Self| {
@@ -208,9 +213,9 @@ impl Body<'_> {
         self.either(holds, usual, rarely);
     }
 
-    fn scatter(&mut self, place: Place, stored: Value) {
+    fn scatter(&mut self, place: Place, stored: Value, by_instruction: bool) {
         let (indices, data) = (self.vector(place.index), self.vector(stored));
-        if self.isa.has_scatter(data.ty.bytes()) {
+        if by_instruction {
             let on = self
                 .mask
                 .map_or(Ty::BOOL.times(data.ty.lanes).constant(1), |mask| self.condition_of(mask));

@@ -13,6 +13,7 @@ mod interior;
 mod invariants;
 mod offsets;
 mod origins;
+mod packing;
 mod private;
 mod ranges;
 mod trips;
@@ -70,6 +71,7 @@ pub fn lower_kernel(
     unit.run(passes::optimize);
     // These come before the checks, so that no fault of theirs can be unsafe.
     forward::forward_values(&mut unit.function, variant.disjoint_buffers);
+    packing::pack_fields(&mut unit.function);
     invariants::hoist_invariants(&mut unit.function, variant.disjoint_buffers);
     unit.run(passes::simplify);
     if checked {
