@@ -35,3 +35,23 @@ fn a_wrong_result_is_noticed() {
     let failure = unsafe { compare(&case[0], &load(&right), &load(&wrong)) }.unwrap_err();
     assert!(matches!(&failure, Failure::Device(why) if why.contains("result[0]")), "{failure}");
 }
+
+fn agrees_with(variable: &str, value: &str, first_seed: u32) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_raddle-random"));
+    let output =
+        command.args([&first_seed.to_string(), "16"]).env(variable, value).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.starts_with("16 passed"), "{value}: {report}");
+}
+
+#[test]
+fn narrower_vectors_agree_too() {
+    for (isa, first_seed) in [("avx2", 300), ("sse", 400), ("generic", 500)] {
+        agrees_with("RADDLE_HOST_ISA", isa, first_seed);
+    }
+}
+
+#[test]
+fn the_oldest_llvm_agrees_too() {
+    agrees_with("RADDLE_LLVM", "libLLVM-15.so.1", 600);
+}

@@ -59,7 +59,15 @@ impl Program {
         let identity =
             blake3::Hasher::new().update(description.as_bytes()).update(spirv).finalize();
         let variants = module.kernels.iter().map(|_| Variants::default()).collect();
-        Ok(Self { module, globals, variables, store: Store::default(), checked, identity, variants })
+        Ok(Self {
+            module,
+            globals,
+            variables,
+            store: Store::default(),
+            checked,
+            identity,
+            variants,
+        })
     }
 
     pub fn module(&self) -> &Module {

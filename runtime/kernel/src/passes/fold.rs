@@ -236,8 +236,11 @@ impl Folder<'_> {
         if conversion == SignExtend && self.upper(x) <= from.mask() >> 1 {
             return Some(self.convert(ZeroExtend, ty, x));
         }
-        if matches!(conversion, Conversion::SignedToFloat | Conversion::UnsignedToFloat) && from.bits() < 32 {
-            let extension = if conversion == Conversion::SignedToFloat { SignExtend } else { ZeroExtend };
+        if matches!(conversion, Conversion::SignedToFloat | Conversion::UnsignedToFloat)
+            && from.bits() < 32
+        {
+            let extension =
+                if conversion == Conversion::SignedToFloat { SignExtend } else { ZeroExtend };
             let wide = self.convert(extension, Type::I32, x);
             return Some(self.convert(Conversion::SignedToFloat, ty, wide));
         }

@@ -31,6 +31,8 @@ pub struct Item<'a> {
     pub g: u32,
     /// The linear local id.
     pub l: u32,
+    /// The local id in dimension 0.
+    pub column: u32,
     /// The size of its group.
     pub n: u32,
     /// `in[g]`.
@@ -120,8 +122,14 @@ pub fn each_item_with(functions: &str, body: &str, expected: impl Fn(Item) -> u3
         for ids in groups(global, local) {
             let group: Vec<_> = ids.iter().map(|&g| input(g)).collect();
             for (l, &g) in (0..).zip(&ids) {
-                wanted[g as usize] =
-                    expected(Item { g, l, n: ids.len() as u32, x: input(g), group: &group });
+                wanted[g as usize] = expected(Item {
+                    g,
+                    l,
+                    column: (g as usize % global[0] % local[0]) as u32,
+                    n: ids.len() as u32,
+                    x: input(g),
+                    group: &group,
+                });
             }
         }
         for way in &ways {

@@ -5,8 +5,8 @@
 //! a value and more rows make up for.
 
 use raddle_kernel::analysis::Cfg;
-use raddle_kernel::passes::passed_on;
 use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, Op, Space, Type, UnaryOp, Value};
+use raddle_kernel::passes::passed_on;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emit::{MAX_SHUFFLED_STRIDE, StoreGroups};
@@ -102,7 +102,8 @@ impl<'a> Costs<'a> {
     /// Lanes that count in step toward one bound part only on the last turn.
     fn is_ragged(&self, exit: &Exit) -> bool {
         let mut compared = exit.operands().iter().flat_map(|&test| &self.function[test].args);
-        self.shapes.diverges(exit) && compared.any(|&value| self.shapes.of(value).form == Form::Varying)
+        self.shapes.diverges(exit)
+            && compared.any(|&value| self.shapes.of(value).form == Form::Varying)
     }
 
     /// The integers to which each turn of a loop just adds.
@@ -113,7 +114,9 @@ impl<'a> Costs<'a> {
             let &[_, latch] = cfg.predecessors(header) else { continue };
             for (index, param) in function[header].params.iter().enumerate() {
                 let next = &function[passed_on(function, &cfg, latch, index)];
-                if matches!(next.op, Op::Binary(BinaryOp::Add) | Op::PtrAdd) && next.args.contains(param) {
+                if matches!(next.op, Op::Binary(BinaryOp::Add) | Op::PtrAdd)
+                    && next.args.contains(param)
+                {
                     counters.insert(*param);
                 }
             }
@@ -151,7 +154,12 @@ impl<'a> Costs<'a> {
         let mask_registers = self.registers(Type::I32, tile) * f64::from(tile.rows);
         let mut cycles = 2.0 * SCALAR;
         for &value in &data.body {
-            let mut own = self.of_node(value, tile, others_wait || has_tail, self.schedule.loops.depth(block) > 0);
+            let mut own = self.of_node(
+                value,
+                tile,
+                others_wait || has_tail,
+                self.schedule.loops.depth(block) > 0,
+            );
             if others_wait && tile.rows > 1 && !self.function[value].op.is_pure() {
                 own += 1.0;
             }
@@ -189,8 +197,14 @@ impl<'a> Costs<'a> {
         match node.op {
             Op::Address(_) => SCALAR,
             Op::Load { volatile } | Op::Store { volatile } => {
-                let is_streamed = is_vector && !in_loop && self.function[node.args[0]].ty == Type::Ptr(Space::Global);
-                let traffic = if is_streamed { STREAMED * self.registers(self.function.accessed_type(value), tile) } else { 0.0 };
+                let is_streamed = is_vector
+                    && !in_loop
+                    && self.function[node.args[0]].ty == Type::Ptr(Space::Global);
+                let traffic = if is_streamed {
+                    STREAMED * self.registers(self.function.accessed_type(value), tile)
+                } else {
+                    0.0
+                };
                 self.of_access(value, tile, is_masked, volatile) + traffic
             }
             Op::Atomic { .. } => {

@@ -17,6 +17,8 @@ mod plan;
 mod regions;
 mod schedule;
 mod shapes;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 

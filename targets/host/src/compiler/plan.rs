@@ -157,18 +157,12 @@ fn choose_tile(
         let costs = Costs::new(function, &schedule, &shapes, isa);
         for &tile in alike {
             let cost = costs.per_item(tile, columns);
-            if std::env::var("COSTS").is_ok() { eprint!("{}x{}={cost:.2} ", tile.width, tile.rows); } //TUNE
             // A larger tile is more code to compile, so it must be clearly better.
             if cost < best.0 * 0.93 {
                 best = (cost, tile);
             }
         }
     }
-    if let Ok(forced) = std::env::var("TILE")
-        && registers > 2 && forced.split_once('x').unwrap().0.parse::<u32>().unwrap() <= most_lanes {
-        let (w, r) = forced.split_once('x').unwrap();
-        best.1 = Tile { width: w.parse().unwrap(), rows: r.parse().unwrap() };
-    } //TUNE
     if best.1 == Tile::SCALAR { Err(Reason::Slower) } else { Ok(best.1) }
 }
 

@@ -145,7 +145,9 @@ impl Writer {
         }
         let array = self.reused_local(x.ty, 1).address;
         self.line(format_args!("store volatile {x:#}, {array:#}, align 1"));
-        (0..x.ty.lanes as usize).map(|lane| self.load_at(x.ty.scalar(), array, lane * x.ty.bytes() as usize)).collect()
+        (0..x.ty.lanes as usize)
+            .map(|lane| self.load_at(x.ty.scalar(), array, lane * x.ty.bytes() as usize))
+            .collect()
     }
 
     /// A vector that is built lane by lane.

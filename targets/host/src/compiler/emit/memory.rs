@@ -89,7 +89,8 @@ impl Body<'_> {
             _ => None,
         };
         let Some(Guess { first, stride, holds }) = guess else {
-            let by_instruction = self.isa.has_gather(ty.bytes()) && (self.mask.is_some() || !self.isa.has_slow_gather);
+            let by_instruction = self.isa.has_gather(ty.bytes())
+                && (self.mask.is_some() || !self.isa.has_slow_gather);
             return Some(self.gather(place, ty, by_instruction));
         };
         let takes_a_mask = stride == 0 || stride == size && self.isa.has_masked_access(ty.bytes());
@@ -176,7 +177,8 @@ impl Body<'_> {
             _ => None,
         };
         let Some(Guess { first, stride, holds }) = guess else {
-            let by_instruction = self.isa.has_scatter(data.ty.bytes()) && (self.mask.is_some() || !self.isa.has_slow_gather);
+            let by_instruction = self.isa.has_scatter(data.ty.bytes())
+                && (self.mask.is_some() || !self.isa.has_slow_gather);
             return self.scatter(place, stored, by_instruction);
         };
         let rarely = |body: &mut Self| {

@@ -26,7 +26,9 @@ pub fn pack_fields(function: &mut Function) {
     let mut word_of: FxHashMap<Value, (usize, u64)> = FxHashMap::default();
     for (index, word) in words.iter().enumerate() {
         let bits = function.accessed_type(word.fields[0]).bits();
-        word_of.extend((0..).zip(&word.fields).map(|(at, &field)| (field, (index, at * u64::from(bits)))));
+        word_of.extend(
+            (0..).zip(&word.fields).map(|(at, &field)| (field, (index, at * u64::from(bits)))),
+        );
     }
     rewrite(function, |builder, value| {
         let Some(&(index, shift)) = word_of.get(&value) else { return Rewrite::Keep };
@@ -53,7 +55,8 @@ impl Word {
             let mut word = builder.constant(self.ty, 0);
             for (at, &store) in (0..).zip(&self.fields) {
                 let field = builder.function[store].args[1];
-                let (shift, wide) = (at * builder.ty(field).bits(), builder.resize(self.ty, field, false));
+                let (shift, wide) =
+                    (at * builder.ty(field).bits(), builder.resize(self.ty, field, false));
                 let placed = builder.binary_with(BinaryOp::Shl, wide, shift.into());
                 word = builder.binary(BinaryOp::Or, word, placed);
             }
@@ -98,7 +101,9 @@ fn find_words(function: &Function, run: Vec<Value>, words: &mut Vec<Word>) {
     places.sort_unstable();
     for alike in places.chunk_by(|x, y| x.0 == y.0) {
         let (base, size) = (alike[0].0, alike[0].2);
-        let overlap = alike.windows(2).any(|pair| pair[1].2 != size || pair[1].1.abs_diff(pair[0].1) < size as u64);
+        let overlap = alike
+            .windows(2)
+            .any(|pair| pair[1].2 != size || pair[1].1.abs_diff(pair[0].1) < size as u64);
         let ty = match function[base].op {
             Op::PtrAdd if !overlap => match trailing_zeros(function, function[base].args[1]) {
                 1 if size == 1 => Type::I16,
@@ -109,7 +114,9 @@ fn find_words(function: &Function, run: Vec<Value>, words: &mut Vec<Word>) {
         };
         let bytes = ty.size() as i64;
         for fields in alike.chunk_by(|x, y| x.1.div_euclid(bytes) == y.1.div_euclid(bytes)) {
-            if fields.len() as i64 * size == bytes && fields.windows(2).all(|pair| pair[1].1 - pair[0].1 == size) {
+            if fields.len() as i64 * size == bytes
+                && fields.windows(2).all(|pair| pair[1].1 - pair[0].1 == size)
+            {
                 let fields = fields.iter().map(|field| field.3).collect();
                 words.push(Word { ty, fields, loaded: None, stores_seen: 0 });
             }

@@ -1,0 +1,151 @@
+//! What the compiler makes of some idioms. Other tests show that the results are right; these show
+//! that the code is the fast kind.
+
+use raddle_kernel::analysis::{Cfg, Loops};
+use raddle_kernel::ir::{Module, Op};
+use raddle_kernel::passes::images::Bindings;
+use raddle_kernel::source;
+
+use super::isa::{Isa, Level};
+use super::*;
+
+fn read(text: &str) -> Module {
+    let spirv = source::compile_text("test.cl", text, &Default::default()).unwrap();
+    raddle_kernel::read(&spirv, &[]).unwrap()
+}
+
+fn isa(level: Level, features: &str) -> Isa {
+    Isa { level, features: features.to_owned(), has_slow_gather: false }
+}
+
+fn vectorize<'i>(module: &Module, checked: bool, local: [u32; 3], isa: &'i Isa) -> Vectorized<'i> {
+    let kernel = &module.kernels[0];
+    let variant = Variant {
+        local: Local::Exact(local),
+        small_buffers: true,
+        disjoint_buffers: true,
+        counts: Counts::new(),
+        bindings: Bindings::example(&kernel.signature),
+    };
+    Vectorized::new(module, kernel, checked, &variant, isa).unwrap()
+}
+
+/// The version that most groups run, with checks, for AVX2.
+fn usual(text: &str, local: [u32; 3]) -> Version {
+    let isa = isa(Level::Avx2, "");
+    let Vectorized { general, interior, .. } = vectorize(&read(text), true, local, &isa);
+    interior.map_or(general, |(_, version)| version)
+}
+
+impl Version {
+    /// How many nodes of a kind lie in at least `depth` loops.
+    fn count(&self, depth: u32, is_wanted: impl Fn(Op) -> bool) -> usize {
+        let in_region = |function: &Function| {
+            let cfg = Cfg::new(function);
+            let loops = Loops::new(function, &cfg);
+            let blocks = cfg.order.iter().filter(|&&block| loops.depth(block) >= depth);
+            let body = blocks.flat_map(|&block| &function[block].body);
+            body.filter(|&&value| is_wanted(function[value].op)).count()
+        };
+        self.regions.all.iter().map(|region| in_region(&region.function)).sum()
+    }
+}
+
+fn is_access(op: Op) -> bool {
+    matches!(op, Op::Load { .. } | Op::Store { .. })
+}
+
+#[test]
+fn an_interior_group_has_no_guard_clamp_or_check() {
+    let version = usual(
+        "kernel void k(global float *out, global const float *in, int w, int h) {
+            int x = get_global_id(0), y = get_global_id(1);
+            if (x >= w || y >= h) return;
+            out[y * w + x] = in[y * w + max(x - 1, 0)] + (y + 1 < h ? in[(y + 1) * w + x] : 0);
+        }",
+        [32, 4, 1],
+    );
+    let is_test = |op| {
+        matches!(
+            op,
+            Op::Check { .. } | Op::Compare(_) | Op::Binary(raddle_kernel::ir::BinaryOp::SMax)
+        )
+    };
+    assert_eq!((version.count(0, is_test), version.count(0, is_access)), (0, 3));
+}
+
+#[test]
+fn a_product_sums_in_a_register_and_shares_loads_among_rows() {
+    let version = usual(
+        "kernel void k(global float *c, global const float *a, global const float *b, int n) {
+            int j = get_global_id(0), i = get_global_id(1);
+            if (i < n && j < n)
+                for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+        }",
+        [16, 16, 1],
+    );
+    assert_eq!(version.count(1, is_access), 2);
+    assert_eq!(version.count(0, |op| matches!(op, Op::Check { .. })), 0);
+    assert!(version.plans[0].tile.rows > 1);
+}
+
+#[test]
+fn a_small_array_in_nested_loops_lives_in_registers() {
+    let version = usual(
+        "kernel void k(global uint *out, int rounds) {
+            uint s[4] = {1, 2, 3, get_global_id(0)};
+            for (int r = 0; r < rounds; r++)
+                for (int i = 0; i < 4; i++) s[i] += s[(i + 1) & 3] ^ r;
+            out[get_global_id(0)] = s[0];
+        }",
+        [64, 1, 1],
+    );
+    assert_eq!(version.count(0, is_access), 1);
+}
+
+#[test]
+fn a_pixel_is_one_access() {
+    let text = "kernel void k(global uchar4 *out, global const uchar4 *in) {
+        out[get_global_id(0)] = in[get_global_id(0)].zyxw;
+    }";
+    assert_eq!(usual(text, [64, 1, 1]).count(0, is_access), 2);
+}
+
+#[test]
+fn the_steps_of_a_reduction_end_early() {
+    let version = usual(include_str!("../../../../kernels/reduce.cl"), [256, 1, 1]);
+    let ends_early = version.regions.all.iter().map(|region| region.first_idle.is_some());
+    assert_eq!(Vec::from_iter(ends_early), [false, true]);
+}
+
+#[test]
+fn a_ragged_loop_of_gathers_stays_scalar_and_one_of_arithmetic_does_not() {
+    let width = |text| usual(text, [64, 1, 1]).plans[0].tile.width;
+    assert_eq!(width(include_str!("../../../../kernels/spmv.cl")), 1);
+    assert!(width(include_str!("../../../../kernels/mandelbrot.cl")) > 8);
+}
+
+#[test]
+fn only_an_inner_loop_has_a_counting_argument() {
+    let module = read(include_str!("../../../../kernels/kmeans.cl"));
+    assert_eq!(counting_arguments(&module, &module.kernels[0]).unwrap(), [3]);
+}
+
+/// Whatever this CPU has.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn each_family_of_instructions_gets_its_own_registers() {
+    let module = read(include_str!("../../../../kernels/black_scholes.cl"));
+    let avx512 = "+avx512f,+avx512bw,+avx512dq,+avx512vl";
+    for (isa, widest) in [
+        (isa(Level::Sse, ""), "%xmm"),
+        (isa(Level::Avx2, "+avx2,+fma"), "%ymm"),
+        (isa(Level::Avx512, avx512), "%zmm"),
+    ] {
+        let text = vectorize(&module, true, [100, 1, 1], &isa).llvm_ir();
+        let assembly = llvm::compile(text, &isa, llvm::Output::Assembly).unwrap();
+        let assembly = String::from_utf8(assembly).unwrap();
+        let found = ["%zmm", "%ymm", "%xmm"].into_iter().find(|name| assembly.contains(name));
+        assert_eq!(found, Some(widest));
+    }
+}
