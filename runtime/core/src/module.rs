@@ -59,7 +59,7 @@ pub(crate) struct MadeKernel {
 }
 
 impl Module {
-    /// Reads a SPIR-V module. Each kernel is compiled when it first runs.
+    /// Reads a SPIR-V module. Each kernel is compiled when it is first submitted.
     pub fn new(device: &Device, spirv: &[u8]) -> Result<Self> {
         Self::specialized(device, spirv, &[])
     }

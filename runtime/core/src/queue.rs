@@ -25,7 +25,8 @@ impl Queue {
     }
 
     /// Runs `commands` once all of `waits` are reached, and then raises each semaphore in `signals`.
-    /// It does not block, and a wait may be submitted before its signal.
+    /// It may compile their kernels, but waits for no work, and a wait may be submitted before its
+    /// signal.
     ///
     /// The commands take effect as if in order. Submissions have no order but that of their
     /// semaphores, and signals to one semaphore must be ordered by waits. If a command or a wait

@@ -128,7 +128,13 @@ impl<E: Engine> Step<E> {
                     extent: in_bytes(extent, texel.len()),
                     pattern: texel.as_slice().into(),
                 },
-                Command::Launch(launch) => Self::Launch(ResolvedLaunch::new(&launch)),
+                Command::Launch(launch) => {
+                    let launch = ResolvedLaunch::new(&launch);
+                    // Compiling here leaves the queue free, and leaves no compiler running behind a
+                    // program that exits. A failure comes again when the launch runs.
+                    let _ = launch.prepare();
+                    Self::Launch(launch)
+                }
                 Command::Callback(callback) => Self::Callback(callback),
                 Command::Query { counter, destination } => Self::Query { counter, destination },
             }

@@ -47,8 +47,8 @@ pub unsafe trait Engine: Sized + 'static {
         listing: Listing,
     ) -> Result<String>;
 
-    /// [`Target::prepare`](crate::Target::prepare). An engine that compiles nothing has nothing to
-    /// do.
+    /// [`Target::prepare`](crate::Target::prepare), which is also called for each launch of a new
+    /// command buffer. An engine that compiles nothing has nothing to do.
     fn prepare(_launch: &Launch<'_, Self>) -> Result<()> {
         Ok(())
     }
