@@ -49,7 +49,7 @@ pub enum Verdict {
         expected: String,
         /// What was found.
         actual: String,
-        /// The end of what the worker process printed during the test.
+        /// What the worker process printed during the test, less the middle if it is long.
         output: String,
     },
 }

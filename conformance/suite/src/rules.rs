@@ -89,6 +89,18 @@ mod checks {
     }
 
     #[test]
+    fn every_rule_that_a_page_cites_exists() {
+        let families: BTreeSet<_> =
+            RULES.iter().flat_map(|rule| rule.id.split('.').next()).collect();
+        for (page, text) in PAGES {
+            for id in text.split('`').skip(1).step_by(2) {
+                let is_id = id.split_once('.').is_some_and(|(family, _)| families.contains(family));
+                assert!(!is_id || Rule::find(id).is_some(), "{page} cites {id}, which is no rule");
+            }
+        }
+    }
+
+    #[test]
     fn every_page_is_read_and_linked() {
         let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("spec");
         let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name());

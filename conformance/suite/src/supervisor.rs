@@ -14,8 +14,8 @@ use serde_json::Value;
 
 use crate::{Report, Rule, Test, TestResult, Verdict, tests};
 
-/// How much of a worker's output a failure keeps.
-const OUTPUT_BYTES: u64 = 2000;
+/// How much a failure keeps of each end of a worker's output.
+const OUTPUT_BYTES: u64 = 1000;
 /// How often a silent worker is looked at. Its socket stays open if a child of its own has it.
 const LOOK: Duration = Duration::from_millis(100);
 
@@ -212,11 +212,16 @@ impl Worker {
     }
 
     fn output(&self) -> String {
+        let read = |start: u64, length: u64| {
+            let mut bytes = vec![0; length as usize];
+            let length = self.output.read_at(&mut bytes, start).unwrap_or(0);
+            String::from_utf8_lossy(&bytes[..length]).trim().to_owned()
+        };
         let end = self.output_length();
-        let start = self.mark.max(end.saturating_sub(OUTPUT_BYTES));
-        let mut bytes = vec![0; end.saturating_sub(start) as usize];
-        let length = self.output.read_at(&mut bytes, start).unwrap_or(0);
-        String::from_utf8_lossy(&bytes[..length]).trim().into()
+        match end.saturating_sub(self.mark) {
+            length if length <= 2 * OUTPUT_BYTES => read(self.mark, length),
+            _ => [self.mark, end - OUTPUT_BYTES].map(|at| read(at, OUTPUT_BYTES)).join("\n[...]\n"),
+        }
     }
 }
 

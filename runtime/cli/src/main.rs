@@ -5,6 +5,7 @@ mod conformance;
 mod data;
 mod devices;
 mod inspect;
+mod new_target;
 mod number;
 mod outcome;
 mod program;
@@ -36,6 +37,8 @@ enum Command {
     Inspect(inspect::Options),
     /// Test a device against the target specification
     Conformance(conformance::Options),
+    /// Write a crate that is a working target, to start your own from
+    NewTarget(new_target::Options),
 }
 
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
@@ -64,6 +67,7 @@ fn main() -> ExitCode {
         Command::Run(options) => run::run(&options, json),
         Command::Inspect(options) => inspect::inspect(&options, json),
         Command::Conformance(options) => conformance::run(&options, json),
+        Command::NewTarget(options) => new_target::write(&options, json),
     };
     result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
 }

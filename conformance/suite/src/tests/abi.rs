@@ -7,7 +7,7 @@ use std::path::Path;
 
 use raddle_core::Registry;
 use raddle_mux::abi::{Calls, Proxy, Reply, Table, TableError, entry_point_name};
-use raddle_mux::{DeviceInfo, ErrorKind, List, Target};
+use raddle_mux::{Capabilities, DeviceInfo, ErrorKind, List, Target};
 use raddle_reference::Reference;
 
 use crate::check::{Failure, Outcome, equal, fails, holds, same};
@@ -20,6 +20,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(the_first_of_one_name_is_kept, ["abi.unique"]),
     test!(other_versions_are_refused, ["abi.version"]),
     test!(required_calls_are_required, ["abi.required"]),
+    test!(a_capability_needs_its_calls, ["abi.declared"]),
     test!(tables_may_be_shorter_or_longer, ["abi.size", "abi.optional"]),
     test!(unknown_statuses_keep_their_sentence, ["abi.status"]),
 ];
@@ -124,6 +125,15 @@ fn required_calls_are_required(_: &Context) -> Outcome {
     lacks("open", read_changed(|table| table.open = None))?;
     lacks("create_buffer", read_changed(|table| table.calls.create_buffer = None))?;
     lacks("dispatch", read_changed(|table| table.size = (FIRST_OPTIONAL - SLOT) as u32))
+}
+
+fn a_capability_needs_its_calls(_: &Context) -> Outcome {
+    let target = open_changed(|table| table.calls.destroy_image = None)?;
+    target.check(Capabilities::SPIRV)?;
+    let what = "IMAGES, with no `destroy_image`";
+    fails(what, target.check(Capabilities::IMAGES), "an error that names the call", |error| {
+        error.message.contains("destroy_image")
+    })
 }
 
 fn tables_may_be_shorter_or_longer(_: &Context) -> Outcome {

@@ -51,6 +51,7 @@ fn limits_reach_the_least_allowed(cx: &Context) -> Outcome {
 fn capabilities_come_with_those_they_need(cx: &Context) -> Outcome {
     let needs = [
         (Can::CHECKED | Can::GROUP_RANGES, Can::SPIRV),
+        (Can::FLOAT16 | Can::FLOAT64 | Can::INT64_ATOMICS | Can::SUB_GROUPS, Can::SPIRV),
         (Can::UNIFIED_MEMORY | Can::WRAPPING | Can::SHARED_ADDRESSES, Can::HOST_VISIBLE),
         (Can::SYSTEM_ADDRESSES, Can::SHARED_ADDRESSES),
         (Can::BUFFER_IMAGES, Can::IMAGES),

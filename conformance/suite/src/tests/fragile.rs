@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use raddle_core::{Buffer, Device, Error, Module, Registry};
+use raddle_core::{Buffer, Device, Error, Image, Module, Recorder, Registry};
+use raddle_kernel::image::{Format, ImageKind};
 use raddle_mux::{
     BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, ErrorKind, List,
     MemoryKind, Open, Point, Result, SemaphoreHandle, Target,
@@ -104,5 +105,19 @@ fn a_panic_loses_the_device(_: &Context) -> Outcome {
 
 fn what_is_not_declared_is_refused(_: &Context) -> Outcome {
     let device = plain_device()?;
-    refused!("a module", Module::new(&device, KERNELS), Incapable)
+    let (mut recorder, bytes) = (Recorder::new(&device), Format::all().next().expect("a format"));
+    refused!("a module", Module::new(&device, KERNELS), Incapable)?;
+    refused!("a built-in kernel", device.builtin("sort_u32"), Incapable)?;
+    for kind in [MemoryKind::HostVisible, MemoryKind::Shared] {
+        refused!(
+            format_args!("{kind:?} memory"),
+            Buffer::<u8>::zeroed_in(&device, 1, kind),
+            Incapable
+        )?;
+    }
+    refused!("an image", Image::new(&device, ImageKind::D1, bytes, 1), Incapable)?;
+    refused!("a callback", recorder.call(|| Ok(())), Incapable)?;
+    refused!("a timestamp", recorder.timestamp(), Incapable)?;
+    refused!("a counter", recorder.counter("launches"), Incapable)?;
+    refused!("a sub-device", device.partition(&[1]), Incapable)
 }

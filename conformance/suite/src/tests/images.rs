@@ -27,6 +27,11 @@ const fn rgba(channel_type: Type, bytes: u32) -> Format {
     Format { order: Order::Rgba as u32, channel_type: channel_type as u32, bytes }
 }
 
+pub(super) fn raw_format(format: raddle_kernel::image::Format) -> Format {
+    let (order, channel_type) = (format.order().code(), format.channel_type().code());
+    Format { order, channel_type, bytes: format.size() as u32 }
+}
+
 const BYTES: Format = rgba(Type::U8, 4);
 const HALVES: Format = rgba(Type::F16, 8);
 const FLOATS: Format = rgba(Type::F32, 16);
@@ -141,12 +146,7 @@ fn new_images_are_zero_in_used_memory(cx: &Context) -> Outcome {
 
 fn every_format_keeps_its_bytes(cx: &Context) -> Outcome {
     let t = Direct::new(cx);
-    for format in raddle_kernel::image::Format::all() {
-        let format = Format {
-            order: format.order().code(),
-            channel_type: format.channel_type().code(),
-            bytes: format.size() as u32,
-        };
+    for format in raddle_kernel::image::Format::all().map(raw_format) {
         if !call!(t, image_access(t.index, ImageKind::D2, &format))?.is_empty() {
             let image = Image::new(&t, ImageKind::D2, format, [5, 3, 1])?;
             image.holds(&t, "after a write", &image.scramble(&t, 1)?)?;

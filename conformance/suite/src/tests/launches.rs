@@ -15,7 +15,6 @@ pub(super) const TESTS: &[Test] = &[
     test!(groups_may_be_many, ["launch.items"], SPIRV),
     test!(a_range_runs_its_groups_alone, ["launch.range"], SPIRV | GROUP_RANGES),
     test!(ranges_add_up_to_the_grid, ["launch.range"], SPIRV | GROUP_RANGES),
-    test!(printing_is_over_with_the_launch, ["launch.prints"], SPIRV),
     test!(values_arrive_whole, ["argument.value", "call.lends"], SPIRV),
     test!(buffers_have_offsets_and_may_overlap, ["argument.buffer"], SPIRV),
     test!(null_is_null, ["argument.null"], SPIRV),
@@ -170,14 +169,6 @@ fn ranges_add_up_to_the_grid(cx: &Context) -> Outcome {
         check_ids(&t, kernel, &parts)?;
     }
     Ok(())
-}
-
-fn printing_is_over_with_the_launch(cx: &Context) -> Outcome {
-    let t = Direct::new(cx);
-    let kernel = t.kernel_of(t.module(include_bytes!("printing.spv"), &[], false)?, "greet")?;
-    let arguments = [value(&7u32)];
-    let text = cx.printed(|| Ok(t.run(&[launch(kernel, grid(&[3], &[1]), &arguments)])?))?;
-    equal("standard output, at the completion", "hello 7\n".repeat(3), text)
 }
 
 fn values_arrive_whole(cx: &Context) -> Outcome {

@@ -15,6 +15,7 @@ mod buffers;
 mod builtins;
 mod callbacks;
 mod devices;
+mod editing;
 mod failure;
 mod fragile;
 mod images;
@@ -52,6 +53,7 @@ const CONTRACT: &[&[Test]] = &[
     shared_memory::TESTS,
     sub_devices::TESTS,
     runtime::TESTS,
+    editing::TESTS,
     usage::TESTS,
     fragile::TESTS,
 ];

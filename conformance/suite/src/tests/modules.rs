@@ -14,7 +14,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(each_module_has_its_variables, ["module.variables"], SPIRV),
     test!(preparing_runs_nothing, ["prepare.inert"], SPIRV),
     test!(the_largest_group_runs, ["kernel.groups"], SPIRV),
-    test!(sub_groups_have_the_stated_size, ["kernel.sub-groups"], SPIRV),
+    test!(sub_groups_have_the_stated_size, ["kernel.sub-groups"], SPIRV | SUB_GROUPS),
     test!(listings_say_something, ["kernel.listing"], SPIRV),
     test!(saved_code_computes_the_same, ["module.code"], SPIRV),
     test!(finished_groups_are_counted, ["commands.progress"], SPIRV),
@@ -99,16 +99,10 @@ fn the_largest_group_runs(cx: &Context) -> Outcome {
 
 fn sub_groups_have_the_stated_size(cx: &Context) -> Outcome {
     let t = Direct::new(cx);
-    let size_of = |kernel| -> Outcome<_> {
-        Ok(offered(call!(t, kernel_info(kernel)))?.unwrap_or_default().sub_group_size)
-    };
-    // A device that states no size may have no sub-groups, and refuse the module.
-    if size_of(t.kernel("advance")?)? == 0 {
-        return Ok(());
-    }
     let module = t.module(include_bytes!("sub_groups.spv"), &[], false)?;
     let (kernel, out) = (t.kernel_of(module, "sub_groups")?, t.buffer(4 * 100)?);
-    let size = size_of(kernel)?.max(1);
+    let size = call!(t, kernel_info(kernel))?.sub_group_size;
+    holds("sub_group_size", size, "not 0", |&size| size > 0)?;
     t.run(&[launch(kernel, grid(&[100], &[100]), &[Argument::Buffer(out)])])?;
     let expected: Vec<_> = (0..100).map(|item| item / size).collect();
     same(format_args!("get_sub_group_id(), in sub-groups of {size}"), &expected, &t.contents(out)?)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use raddle_core::{Buffer, CommandBuffer, Device, Module, Recorder, Semaphore};
+use raddle_core::{Buffer, CommandBuffer, Device, Module, Recorder, Semaphore, wait_all, wait_any};
 
 use crate::check::{Outcome, equal, fails, same};
 use crate::direct::{KERNELS, noise};
@@ -62,6 +62,9 @@ fn held_work_holds_up_no_other(cx: &Context) -> Outcome {
     equal("a poll of the value that was reached", true, gate.at(1).wait_timeout(Duration::ZERO)?)?;
     equal("a poll of held work", false, held.wait_timeout(Duration::ZERO)?)?;
     equal("a short wait for held work", false, held.wait_timeout(Duration::from_millis(5))?)?;
+    let both = [held.point(), gate.at(1)];
+    equal("a wait for either", Some(1), wait_any(&both, Duration::MAX)?)?;
+    equal("a poll of both", false, wait_all(&both, Duration::ZERO)?)?;
     same("a byte that held work is to set", &[1], &cell.to_vec()?)?;
     gate.signal(2)?;
     equal("a long wait for freed work", true, held.wait_timeout(Duration::MAX)?)?;

@@ -1,6 +1,11 @@
 //! The `raddle` command, as a user runs it.
 
 mod bad_input;
+mod broken;
+mod conformance;
+mod header;
+mod kit;
+mod libraries;
 mod manual;
 mod npy;
 mod pictures;

@@ -35,7 +35,7 @@ fn the_table_of_variables_is_that_of_the_code() {
 #[test]
 fn the_manual_has_every_option() {
     let (sandbox, page) = (Sandbox::new(), page("docs/command-line.md"));
-    for command in ["run", "inspect", "devices", "conformance"] {
+    for command in ["run", "inspect", "devices", "conformance", "new-target"] {
         let help = sandbox.succeeds(&format!("{command} --help")).out;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
             assert!(page.contains(option), "{command} {option}");
@@ -76,11 +76,8 @@ fn hold_to_source(module: &Path) {
     let source = Some(module.with_extension("spvasm")).filter(|assembly| assembly.exists());
     let fresh =
         raddle_producers::checked_in(&source.unwrap_or(module.with_extension("cl"))).unwrap();
-    if std::env::var_os("RADDLE_BLESS").is_some() {
-        std::fs::write(module, &fresh).unwrap();
-    }
     assert!(
         std::fs::read(module).unwrap() == fresh,
-        "{module:?} is out of date; run this test with RADDLE_BLESS=1"
+        "{module:?} is out of date; give its source to `cargo run -p raddle-producers`"
     );
 }

@@ -33,6 +33,11 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
+/// The shared library that Cargo built of a crate that this test depends on.
+pub fn library(name: &str) -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"))
+}
+
 /// A `.npy` file of this major version.
 pub fn npy_file(version: u8, header: &str, data: &[u8]) -> Vec<u8> {
     let width = if version == 1 { 2 } else { 4 };
@@ -90,6 +95,15 @@ impl Sandbox {
             entries.map(|entry| entry.unwrap().file_name().display().to_string()).collect();
         names.sort();
         names
+    }
+
+    /// Runs the C compiler, which finds the target header, with the words of `line`.
+    #[track_caller]
+    pub fn cc(&self, line: &str) {
+        let mut cc = Command::new("cc");
+        cc.args(["-std=c11", "-Wall", "-Werror", "-pthread", "-fPIC", "-I"]);
+        cc.arg(repository().join("spec")).args(line.split_whitespace());
+        Ending::of(cc.current_dir(self.0.path())).expect(0, &[]);
     }
 
     /// `raddle` with the words of `line`.

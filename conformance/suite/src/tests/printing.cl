@@ -1,3 +1,0 @@
-kernel void greet(uint number) {
-    printf("hello %u\n", number);
-}

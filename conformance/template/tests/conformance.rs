@@ -1,0 +1,3 @@
+//! Runs the conformance suite on each device.
+
+raddle_conformance::conformance_test!(raddle_template::Driver);
