@@ -1,7 +1,7 @@
 //! Kernels as data: SPIR-V is read into one IR, which every target runs or compiles.
 //!
 //! Read [`ir`] first, then [`reflect`] (what a kernel takes) and [`launch`] (what it is given, and
-//! how it can fail).
+//! how it can fail). [`source`] and [`link`] make SPIR-V, and [`read`] makes the IR of it.
 
 pub mod analysis;
 mod float_mode;

@@ -11,6 +11,7 @@ mod conversions;
 mod damage;
 mod floats;
 mod groups;
+mod images;
 mod instructions;
 mod integers;
 mod linking;

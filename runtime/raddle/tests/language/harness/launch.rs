@@ -3,7 +3,8 @@
 use std::fmt;
 
 use bytemuck::Pod;
-use raddle::{Argument, Buffer, Constant, Module};
+use raddle::{Argument, Buffer, Constant, Image, Module};
+use raddle_kernel::image::{Format, ImageKind};
 
 /// Each device, and whether launches are checked. The checked ones come first.
 const RUNS: &[(&str, bool)] = &[("reference", true), ("host", true), ("host", false)];
@@ -40,7 +41,17 @@ impl Subject {
         Launch { subject: self, launch, arguments: Vec::new() }
     }
 
-    fn buffer<T: Pod>(&self, data: &[T]) -> Buffer<u8> {
+    pub fn image<T: Pod>(&self, kind: ImageKind, format: Format, size: [usize; 3], texels: &[T]) -> Image {
+        if kind == ImageKind::D1Buffer {
+            let block = self.buffer(texels).block([size_of_val(texels)]).unwrap();
+            return Image::over(&block, kind, format).unwrap();
+        }
+        let image = Image::new(self.module.device(), kind, format, size).unwrap();
+        image.block().write(texels).unwrap();
+        image
+    }
+
+    pub fn buffer<T: Pod>(&self, data: &[T]) -> Buffer<u8> {
         Buffer::from_slice(self.module.device(), bytemuck::cast_slice(data)).unwrap()
     }
 }
@@ -62,7 +73,7 @@ impl Launch<'_> {
         Self { launch: self.launch.offset(offset), ..self }
     }
 
-    fn with(mut self, argument: Argument) -> Self {
+    pub fn with(mut self, argument: Argument) -> Self {
         self.arguments.push(argument);
         self
     }
