@@ -25,7 +25,9 @@ fn near(table: &mut Table, prefix: &str, epsilons: f64, rows: &[(&str, Oracle)])
     }
 }
 
-fn conditions(table: &mut Table, rows: &[(&str, fn(f64, f64) -> bool)]) {
+type Condition = fn(f64, f64) -> bool;
+
+fn conditions(table: &mut Table, rows: &[(&str, Condition)]) {
     let ty = table.ty;
     for &(expression, holds) in rows {
         table.condition(expression, move |[a, b, _]| holds(ty.real(a), ty.real(b)));

@@ -89,7 +89,8 @@ fn work_groups_reduce_and_scan_each_type() {
             let input: Vec<i32> =
                 random(30, 40).into_iter().map(|x| x as i32 + least_input).collect();
             let found = subject.launch(&format!("of_{ty}"), [30], [13]).buffer(&input).results(270);
-            let ops: [(f64, fn(f64, f64) -> f64); 3] =
+            type Combine = fn(f64, f64) -> f64;
+            let ops: [(f64, Combine); 3] =
                 [(0.0, |a, b| a + b), (greatest, f64::min), (least, f64::max)];
             let expected = input.chunks(13).flat_map(|group| {
                 (0..group.len()).flat_map(move |own| {

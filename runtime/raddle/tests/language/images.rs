@@ -191,9 +191,13 @@ fn each_work_item_may_choose_its_image_and_its_sampler() {
 
 #[test]
 fn an_image_is_used_only_as_its_type_allows() {
-    let declarations = "%image = OpTypeImage %void 1D 0 0 0 0 Unknown ReadOnly\n%none = OpUndef %image";
+    let declarations =
+        "%image = OpTypeImage %void 1D 0 0 0 0 Unknown ReadOnly\n%none = OpUndef %image";
     let body = "OpImageWrite %none u32:0 v4f32:1,2,3,4";
-    assert_refused(&Assembly { declarations, body, ..EMPTY }.build(), &["read_only image1d_t is written"]);
+    assert_refused(
+        &Assembly { declarations, body, ..EMPTY }.build(),
+        &["read_only image1d_t is written"],
+    );
 
     // The undefined image stands for argument 0, which is a buffer.
     let body = "%size = OpImageQuerySize %u64 %none\nOpStore %out %size";
@@ -219,14 +223,19 @@ fn every_small_channel_is_converted_as_the_host_side_functions_do() {
             write_imagef(back, x, out[x]);
         }";
     check(source, &[Producer::Source], |subject| {
-        for (order, ty) in [(R, Unorm8), (A, Snorm8), (Rgb, Unorm565), (Rgba, Unorm1010102), (Srgb, Unorm8)] {
+        for (order, ty) in
+            [(R, Unorm8), (A, Snorm8), (Rgb, Unorm565), (Rgba, Unorm1010102), (Srgb, Unorm8)]
+        {
             let format = format(order, ty);
             let texels = (0..COUNT as u32).map(|i| i.wrapping_mul(0x0040_1005) ^ i >> 10 << 1);
-            let bytes: Vec<u8> = texels.flat_map(|bits| bits.to_le_bytes().into_iter().take(format.size())).collect();
+            let bytes: Vec<u8> = texels
+                .flat_map(|bits| bits.to_le_bytes().into_iter().take(format.size()))
+                .collect();
             let [from, to] = [&bytes, &vec![0; bytes.len()]]
                 .map(|bytes| subject.image(ImageKind::D1, format, [COUNT, 1, 1], bytes));
             let launch = subject.launch("k", [COUNT], [64]).with((&from).into()).with((&to).into());
-            let colors: Vec<Color> = bytes.chunks(format.size()).map(|it| format.decode(it)).collect();
+            let colors: Vec<Color> =
+                bytes.chunks(format.size()).map(|it| format.decode(it)).collect();
             assert_same(&launch.results::<[u32; 4]>(COUNT), colors.iter().map(|it| it.to_bits()));
             let back = to.block().to_vec::<u8>().unwrap();
             assert_same(&back, colors.iter().flat_map(|&color| format.encode(color).unwrap()));
@@ -253,7 +262,8 @@ fn the_devices_agree_at_any_coordinate_and_stay_within_the_image() {
     let coordinate = |x: u32| wild.get(x as usize).copied().unwrap_or(x as f32 / 8.0 - 3.0);
     let at: Vec<f32> = random(4 * COUNT, 70).into_iter().map(coordinate).collect();
     let format = format(ChannelOrder::Rg, ChannelType::Unorm16);
-    let modes = [Addressing::None, Addressing::Clamp, Addressing::Repeat, Addressing::MirroredRepeat];
+    let modes =
+        [Addressing::None, Addressing::Clamp, Addressing::Repeat, Addressing::MirroredRepeat];
     for (addressing, normalized) in modes.into_iter().zip([true, false, true, true]) {
         let sampler = Sampler { normalized, addressing, filter: Filter::Linear };
         let run = |subject: &Subject| {

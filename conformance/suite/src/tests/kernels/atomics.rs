@@ -9,7 +9,7 @@ use crate::{Context, Test, test};
 
 pub(super) const TESTS: &[Test] = &[
     test!(no_update_of_32_bits_is_lost, ["atomic.updates", "atomic.old"], SPIRV),
-    test!(no_update_of_64_bits_is_lost, ["atomic.updates", "atomic.old"], SPIRV),
+    test!(no_update_of_64_bits_is_lost, ["atomic.updates", "atomic.old"], SPIRV | INT64_ATOMICS),
     test!(a_release_shows_earlier_writes_to_an_acquire, ["atomic.order"], SPIRV),
 ];
 

@@ -8,8 +8,8 @@ use crate::{Context, Test, test};
 
 pub(super) const TESTS: &[Test] = &[
     test!(integers_and_floats_convert, ["convert.integers", "convert.rounding"], SPIRV),
-    test!(doubles_convert, ["convert.rounding"], SPIRV),
-    test!(halves_convert, ["convert.rounding"], SPIRV),
+    test!(doubles_convert, ["convert.rounding"], SPIRV | FLOAT64),
+    test!(halves_convert, ["convert.rounding"], SPIRV | FLOAT16),
 ];
 
 fn check(cx: &Context, ty: Number, source: &'static str, from: &[&str]) -> Outcome {

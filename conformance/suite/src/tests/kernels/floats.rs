@@ -12,11 +12,11 @@ use crate::{Context, Test, test};
 
 pub(super) const TESTS: &[Test] = &[
     test!(float_arithmetic_is_exact, ["float.arithmetic", "float.exact", "float.unfused"], SPIRV),
-    test!(double_arithmetic_is_exact, ["float.arithmetic", "float.exact"], SPIRV),
-    test!(half_arithmetic_is_exact, ["float.arithmetic", "float.exact"], SPIRV),
+    test!(double_arithmetic_is_exact, ["float.arithmetic", "float.exact"], SPIRV | FLOAT64),
+    test!(half_arithmetic_is_exact, ["float.arithmetic", "float.exact"], SPIRV | FLOAT16),
     test!(float_functions_are_within_their_bounds, ["float.maths"], SPIRV),
-    test!(double_functions_are_within_their_bounds, ["float.maths"], SPIRV),
-    test!(half_functions_are_within_their_bounds, ["float.maths"], SPIRV),
+    test!(double_functions_are_within_their_bounds, ["float.maths"], SPIRV | FLOAT64),
+    test!(half_functions_are_within_their_bounds, ["float.maths"], SPIRV | FLOAT16),
 ];
 
 /// In ulps of a double.

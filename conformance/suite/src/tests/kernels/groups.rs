@@ -10,7 +10,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(barriers_work_in_loops_branches_and_calls, ["barrier.waits", "barrier.keeps"], SPIRV),
     test!(a_barrier_orders_global_memory, ["barrier.waits"], SPIRV),
     test!(work_groups_reduce_scan_and_vote, ["group.collectives"], SPIRV),
-    test!(sub_groups_reduce_scan_and_vote, ["group.sub-groups"], SPIRV),
+    test!(sub_groups_reduce_scan_and_vote, ["group.sub-groups"], SPIRV | SUB_GROUPS),
 ];
 
 /// Work-items in a grid and in a group. The first grid ends with a short group.

@@ -8,11 +8,13 @@ mod conversions;
 mod floats;
 mod flow;
 mod groups;
+mod images;
 mod instructions;
 mod integers;
 mod memory;
 mod numbers;
 mod table;
+mod texels;
 mod vectors;
 
 use std::fmt::Debug;
@@ -33,6 +35,7 @@ pub(super) const TESTS: &[&[Test]] = &[
     memory::TESTS,
     groups::TESTS,
     atomics::TESTS,
+    images::TESTS,
 ];
 
 /// A launch that lacks its first argument, which takes its results.

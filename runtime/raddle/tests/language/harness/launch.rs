@@ -41,7 +41,13 @@ impl Subject {
         Launch { subject: self, launch, arguments: Vec::new() }
     }
 
-    pub fn image<T: Pod>(&self, kind: ImageKind, format: Format, size: [usize; 3], texels: &[T]) -> Image {
+    pub fn image<T: Pod>(
+        &self,
+        kind: ImageKind,
+        format: Format,
+        size: [usize; 3],
+        texels: &[T],
+    ) -> Image {
         if kind == ImageKind::D1Buffer {
             let block = self.buffer(texels).block([size_of_val(texels)]).unwrap();
             return Image::over(&block, kind, format).unwrap();
