@@ -1,6 +1,6 @@
 //! The flaws that lie in what commands do. Each changes the list before the reference takes it.
 
-use raddle_mux::{Argument, BufferHandle, Command, Grid, Launch, List, Place, Region};
+use raddle_mux::{Argument, BufferHandle, Command, Grid, Launch, List, Place, Region, Sampler};
 
 use crate::flaws::Flaw::{self, *};
 
@@ -70,6 +70,7 @@ unsafe fn break_command(
     storage: &mut Storage,
 ) {
     match (flaw, command) {
+        (Modest, command) => assert!(crate::modest::takes(command), "{command:?}"),
         (ShortReads, Command::Read { source, .. }) => make_even(source),
         (ShortWrites, Command::Write { destination, .. }) => make_even(destination),
         (ShortCopies, Command::Copy { source, destination }) => {
@@ -89,6 +90,7 @@ unsafe fn break_command(
             let bytes = unsafe { std::slice::from_raw_parts(*source, destination.size as usize) };
             *source = stored(&mut storage.bytes, bytes.to_vec()).as_ptr();
         }
+        (NarrowRegions, Command::Fill { destination, .. }) => destination.offset &= 0xffff_ffff,
         (LongFills, Command::Fill { destination, pattern }) => {
             let longer = destination.size + pattern.len() as u64;
             if destination.offset + longer <= objects.size_of(destination.buffer) {
@@ -114,21 +116,39 @@ unsafe fn break_command(
             launch.grid.group_count[0] =
                 launch.grid.global[0].div_ceil(launch.grid.local[0].into());
         }
-        (IgnoresOffsets | ChecksBuffers, Command::Launch(launch)) => {
-            let rebind = |&argument: &Argument<'_>| match argument {
-                Argument::Buffer(region) => {
-                    let offset = if flaw == IgnoresOffsets { 0 } else { region.offset };
-                    let size = objects.size_of(region.buffer) - offset;
-                    Argument::Buffer(Region { offset, size, ..region })
-                }
+        (_, Command::Launch(launch)) => {
+            break_grid(flaw, &mut launch.grid);
+            let arguments = launch.arguments.iter().map(|&argument| {
+                let argument = break_argument(flaw, argument, objects);
                 // SAFETY: only the lifetime changes, and `break_list` has the condition.
-                _ => unsafe { std::mem::transmute::<Argument<'_>, Argument<'static>>(argument) },
-            };
-            let arguments = launch.arguments.iter().map(rebind).collect();
-            launch.arguments = List::new(stored(&mut storage.arguments, arguments));
+                unsafe { std::mem::transmute::<Argument<'_>, Argument<'static>>(argument) }
+            });
+            launch.arguments = List::new(stored(&mut storage.arguments, arguments.collect()));
         }
-        (_, Command::Launch(launch)) => break_grid(flaw, &mut launch.grid),
         _ => {}
+    }
+}
+
+fn break_argument<'a>(flaw: Flaw, argument: Argument<'a>, objects: &impl Objects) -> Argument<'a> {
+    const NEAREST: u32 = 0x10;
+    const LINEAR: u32 = 0x20;
+    const REPEAT: u32 = 6;
+    const MIRROR: u32 = 8;
+    match (flaw, argument) {
+        (IgnoresOffsets, Argument::Buffer(region)) => {
+            Argument::Buffer(Region { offset: 0, ..region })
+        }
+        (ChecksBuffers, Argument::Buffer(region)) => {
+            let size = objects.size_of(region.buffer) - region.offset;
+            Argument::Buffer(Region { size, ..region })
+        }
+        (NeverFilters, Argument::Sampler(Sampler(flags))) => {
+            Argument::Sampler(Sampler(flags & !LINEAR | NEAREST))
+        }
+        (NeverMirrors, Argument::Sampler(Sampler(flags))) if flags & MIRROR != 0 => {
+            Argument::Sampler(Sampler(flags & !MIRROR | REPEAT))
+        }
+        _ => argument,
     }
 }
 

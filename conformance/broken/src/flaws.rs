@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
     pub(crate) flaw: Flaw,
-    /// The id of the rule that it breaks.
+    /// The id of the rule that it breaks, or nothing.
     pub rule: &'static str,
     /// What it does wrong.
     pub name: &'static str,
@@ -23,13 +23,14 @@ macro_rules! flaws {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub(crate) enum Flaw { $($flaw),* }
 
-        /// The devices, by index. The first has no flaw.
+        /// The devices, by index. The first two have no flaw.
         pub const CASES: &[Case] = &[$(Case { flaw: Flaw::$flaw, rule: $rule, name: $name }),*];
     };
 }
 
 flaws! {
     Sound "" "Breaks no rule, and runs the newest ready dispatch first"
+    Modest "" "Breaks no rule, declares little, and panics if it is asked for more"
 
     SwapsCommands "order.commands" "Swaps the last two commands of a long list"
     CutsLists "commands.length" "Drops the commands past 16,384"
@@ -41,6 +42,7 @@ flaws! {
     ShortCopies "copy.bytes" "Drops the last byte of a copy of odd size"
     AlignsCopies "copy.bytes" "Rounds the source of a copy down to a word"
     CutsCopies "copy.bytes" "Copies 4 MiB at most"
+    NarrowRegions "memory.exact" "Keeps 32 bits of the offset of a fill"
     LongFills "memory.exact" "Fills one pattern too many"
     AlignsPatterns "fill.pattern" "Repeats a pattern from the buffer's start"
     EarlyWrites "memory.host" "Takes the bytes of a write when it is recorded"
@@ -90,6 +92,8 @@ flaws! {
     OddExponential "float.maths" "Computes `expm1` as `sinh`"
     NoBarriers "barrier.waits" "Makes a fence of each barrier"
     AtomicOr "atomic.updates" "Makes an `or` of each atomic `xor`"
+    NeverFilters "sampler.filter" "Takes the nearest texel under a linear sampler"
+    NeverMirrors "sampler.addressing" "Repeats an image where it should mirror it"
 
     PacksSlices "block.rows" "Ignores the slice pitch of a buffer"
     IgnoresOrigins "block.texels" "Copies to an image's first layer or slice"

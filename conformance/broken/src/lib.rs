@@ -1,10 +1,11 @@
-//! The `broken` target wraps the reference. Each of its devices but the first breaks one rule of the
+//! The `broken` target wraps the reference. Each of its devices but the first two breaks one rule of the
 //! specification, and the conformance suite must catch it.
 //!
 //! `flaws` lists them. They lie in `commands`, in `queue`, in `spirv`, and in the calls here.
 
 mod commands;
 mod flaws;
+mod modest;
 mod queue;
 mod spirv;
 
@@ -134,7 +135,7 @@ macro_rules! forward {
     };
 }
 
-// SAFETY: the first device keeps the contract, by way of the reference. The others are meant not
+// SAFETY: the first two devices keep the contract, by way of the reference. The others are meant not
 // to, and are for the suite's worker processes alone.
 #[expect(clippy::undocumented_unsafe_blocks, reason = "each passes its own conditions on")]
 unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
@@ -144,7 +145,6 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         list(kernel: KernelHandle, local: &[u32; 3], listing: Listing) -> String,
         flush(region: &Region, to: Flush) -> (),
         destroy_image(image: ImageHandle) -> (),
-        kernel_info(kernel: KernelHandle) -> KernelInfo,
         save_code(module: ModuleHandle) -> Vec<u8>,
         load_code(module: ModuleHandle, code: List<'_, u8>) -> (),
         ;
@@ -165,6 +165,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         let mut info = unsafe { self.good.device_info(index) }?;
         info.name = Name::new(CASES[flaw as usize].name);
         match flaw {
+            Modest => modest::describe(&mut info),
             SmallGroups => info.max_group_size = 64,
             WholeSubDevices if index != 0 => info.compute_units += 1,
             _ => {}
@@ -187,6 +188,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         kind: MemoryKind,
     ) -> Result<BufferHandle> {
         let (index, flaw) = self.device(device);
+        assert!(flaw != Modest || modest::has_room(size, kind), "{size} bytes of {kind:?}");
         let kind = if flaw == DirtyBuffers { MemoryKind::HostVisible } else { kind };
         let buffer = unsafe { self.good.create_buffer(index, size, kind) }?;
         if flaw == DirtyBuffers {
@@ -225,6 +227,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         checked: bool,
     ) -> Result<ModuleHandle> {
         let ((index, flaw), mut values) = (self.device(device), specialization.to_vec());
+        assert!(flaw != Modest || !checked, "a checked module");
         if flaw == NarrowConstants {
             values.iter_mut().for_each(|value| value.bits &= 0xffff_ffff);
         }
@@ -241,6 +244,13 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         let kernel = unsafe { self.good.create_kernel(self.device(device).0, module, name) }?;
         self.builtins.lock().unwrap().extend((module.0 == 0).then_some(kernel));
         Ok(kernel)
+    }
+
+    unsafe fn kernel_info(&self, kernel: KernelHandle) -> Result<KernelInfo> {
+        let mut info = unsafe { self.good.kernel_info(kernel) }?;
+        // The device's limit may be lower than the reference's.
+        info.max_group_size = 0;
+        Ok(info)
     }
 
     unsafe fn destroy_kernel(&self, kernel: KernelHandle) -> Result<()> {

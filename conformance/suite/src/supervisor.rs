@@ -16,6 +16,8 @@ use crate::{Report, Rule, Test, TestResult, Verdict, tests};
 
 /// How much a failure keeps of each end of a worker's output.
 const OUTPUT_BYTES: u64 = 1000;
+/// What a device gets to open in, however short the timeout of a test.
+const OPENING: Duration = Duration::from_secs(10);
 /// How often a silent worker is looked at. Its socket stays open if a child of its own has it.
 const LOOK: Duration = Duration::from_millis(100);
 
@@ -114,7 +116,7 @@ impl Suite {
     fn start(&mut self) -> Result<(Worker, String, Capabilities), Error> {
         let mut worker = Worker::spawn(&mut self.worker)?;
         let greeting = worker
-            .receive(self.timeout)
+            .receive(self.timeout.max(OPENING))
             .map_err(|end| Error::Open(format!("{end}\n{}", worker.output()).trim_end().into()))?;
         match (greeting["device"].as_str(), greeting["capabilities"].as_u64()) {
             (Some(device), Some(bits)) => {

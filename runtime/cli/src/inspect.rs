@@ -118,6 +118,8 @@ fn as_json(findings: &Findings) -> Value {
         let space = match parameter.kind {
             ParameterKind::Buffer(space) => space.to_string(),
             ParameterKind::Local => "local".to_owned(),
+            ParameterKind::Image(_) => "image".to_owned(),
+            ParameterKind::Sampler => "sampler".to_owned(),
             _ => "value".to_owned(),
         };
         json!({ "name": parameter.name, "kind": space, "type": type_name(&parameter.data), "size": parameter.data.size() })

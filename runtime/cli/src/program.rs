@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use raddle::reflect::{DataType, Parameter, ParameterKind};
-use raddle::{Constant, Device, Mode, Module, source};
+use raddle::{Constant, Device, Kernel, Mode, Module, source};
 
 use crate::number;
 use crate::outcome::{Failure, Result, wrong};
 
 #[derive(clap::Args)]
 pub struct Program {
-    /// A SPIR-V module, or OpenCL C in a file that ends in .cl
+    /// A SPIR-V module, or OpenCL C in a file that ends in .cl; for `run`, also builtin:NAME
     pub file: PathBuf,
     /// The kernel, if the module has several
     #[arg(long, value_name = "NAME")]
@@ -38,6 +38,19 @@ pub struct Program {
 impl Program {
     pub fn mode(&self) -> Mode {
         if self.unchecked { Mode::Unchecked } else { Mode::Checked }
+    }
+
+    /// The device's own kernel, if the file is `builtin:NAME`.
+    pub fn builtin(&self) -> Result<Option<Kernel>> {
+        let Some(name) = self.file.to_str().and_then(|file| file.strip_prefix("builtin:")) else {
+            return Ok(None);
+        };
+        let is_plain =
+            self.define.is_empty() && self.include.is_empty() && self.constant.is_empty();
+        if self.kernel.is_some() || !is_plain {
+            return Err(wrong!("a built-in kernel takes no --kernel, -D, -I or --constant"));
+        }
+        Ok(Some(self.device()?.builtin(name)?))
     }
 
     pub fn load(&self) -> Result<Module> {

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use raddle_core::{Buffer, Device, Error, Image, Module, Recorder, Registry};
+use raddle_core::{Argument, Buffer, Device, Error, Image, Mode, Module, Recorder, Registry};
 use raddle_kernel::image::{Format, ImageKind};
 use raddle_mux::{
-    BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, ErrorKind, List,
-    MemoryKind, Open, Point, Result, SemaphoreHandle, Target,
+    BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, ErrorKind,
+    KernelHandle, List, MemoryKind, ModuleHandle, Open, Point, Result, SemaphoreHandle,
+    Specialization, Target,
 };
 use raddle_reference::Reference;
 
@@ -17,16 +18,17 @@ use crate::{Context, Test, test};
 pub(super) const TESTS: &[Test] = &[
     test!(a_panic_loses_the_device, ["abi.panic", "failure.lost"]),
     test!(what_is_not_declared_is_refused, ["usage.capability"]),
+    test!(spirv_alone_brings_no_more, ["usage.capability"]),
 ];
 
 const FATAL_SIZE: usize = 13;
 
 static BUFFERS: AtomicUsize = AtomicUsize::new(0);
 
-/// The required calls of the reference, but for a panic at buffers of one size.
-struct Fragile(Reference);
+/// The reference with fewer capabilities, and a panic at buffers of one size.
+struct Fragile<const CAPABILITIES: u64>(Reference);
 
-impl Open for Fragile {
+impl<const CAPABILITIES: u64> Open for Fragile<CAPABILITIES> {
     const NAME: &'static str = "fragile";
 
     fn open() -> Result<Self> {
@@ -44,7 +46,7 @@ macro_rules! forward {
 }
 
 // SAFETY: the reference does the work.
-unsafe impl Target for Fragile {
+unsafe impl<const CAPABILITIES: u64> Target for Fragile<CAPABILITIES> {
     forward! {
         device_count() -> u32;
         destroy_buffer(buffer: BufferHandle) -> ();
@@ -52,6 +54,15 @@ unsafe impl Target for Fragile {
         destroy_semaphore(semaphore: SemaphoreHandle) -> ();
         create_commands(device: u32, commands: List<'_, Command<'_>>) -> CommandsHandle;
         destroy_commands(commands: CommandsHandle) -> ();
+        create_module(
+            device: u32,
+            spirv: List<'_, u8>,
+            specialization: List<'_, Specialization>,
+            checked: bool
+        ) -> ModuleHandle;
+        destroy_module(module: ModuleHandle) -> ();
+        create_kernel(device: u32, module: ModuleHandle, name: List<'_, u8>) -> KernelHandle;
+        destroy_kernel(kernel: KernelHandle) -> ();
         dispatch(
             device: u32,
             commands: CommandsHandle,
@@ -64,7 +75,7 @@ unsafe impl Target for Fragile {
     unsafe fn device_info(&self, device: u32) -> Result<DeviceInfo> {
         // SAFETY: the conditions are the same.
         let mut info = unsafe { self.0.device_info(device) }?;
-        info.capabilities = Capabilities::empty();
+        info.capabilities = Capabilities::from_bits_retain(CAPABILITIES);
         Ok(info)
     }
 
@@ -81,11 +92,15 @@ unsafe impl Target for Fragile {
     }
 }
 
+fn device<const CAPABILITIES: u64>() -> Outcome<Device> {
+    let mut registry = Registry::new();
+    registry.link::<Fragile<CAPABILITIES>>();
+    Ok(registry.device("fragile")?)
+}
+
 /// A new device that has no capabilities.
 pub(super) fn plain_device() -> Outcome<Device> {
-    let mut registry = Registry::new();
-    registry.link::<Fragile>();
-    Ok(registry.device("fragile")?)
+    device::<0>()
 }
 
 fn a_panic_loses_the_device(_: &Context) -> Outcome {
@@ -119,5 +134,22 @@ fn what_is_not_declared_is_refused(_: &Context) -> Outcome {
     refused!("a callback", recorder.call(|| Ok(())), Incapable)?;
     refused!("a timestamp", recorder.timestamp(), Incapable)?;
     refused!("a counter", recorder.counter("launches"), Incapable)?;
-    refused!("a sub-device", device.partition(&[1]), Incapable)
+    refused!("a sub-device", device.partition(&[1]), Incapable)?;
+    let mut byte = [0u8];
+    // SAFETY: the byte outlives any buffer of it.
+    let wrapped = unsafe { Buffer::wrap_raw(&device, byte.as_mut_ptr(), 1, ()) };
+    refused!("wrapping", wrapped, Incapable)?;
+    let row = Buffer::<u8>::zeroed(&device, bytes.size())?.block(bytes.size())?;
+    refused!("an image in a buffer", Image::over(&row, ImageKind::D1Buffer, bytes), Incapable)
+}
+
+fn spirv_alone_brings_no_more(_: &Context) -> Outcome {
+    let device = device::<{ Capabilities::SPIRV.bits() }>()?;
+    let (kernel, x) =
+        (Module::new(&device, KERNELS)?.kernel("advance")?, Buffer::<u32>::zeroed(&device, 2)?);
+    let (launch, by_address) = (kernel.launch(2).local(1), Argument::pointer(&0u32));
+    let whole = launch.clone().arg(&x).arg(1u32);
+    refused!("a checked launch", whole.prepare(Mode::Checked), Incapable)?;
+    refused!("a range of groups", whole.groups(0, 1).prepare(Mode::Unchecked), Incapable)?;
+    refused!("a raw pointer", launch.arg(by_address).arg(1u32).prepare(Mode::Unchecked), Incapable)
 }

@@ -129,7 +129,10 @@ fn groups_may_be_many(cx: &Context) -> Outcome {
     let x = t.buffer(4 * GROUPS)?;
     let arguments = [Argument::Buffer(x), value(&1u32)];
     t.run(&[launch(t.kernel("advance")?, grid(&[GROUPS as u64], &[1]), &arguments)])?;
-    same("a number that each of 70,000 groups sets", &vec![1u32; GROUPS], &t.contents(x)?)
+    same("a number that each of 70,000 groups sets", &vec![1u32; GROUPS], &t.contents(x)?)?;
+    let kernel = t.kernel("ids")?;
+    check_ids(&t, kernel, &[grid(&[1, 65_537], &[1])])?;
+    check_ids(&t, kernel, &[grid(&[1, 1, 65_537], &[1])])
 }
 
 fn a_range_runs_its_groups_alone(cx: &Context) -> Outcome {

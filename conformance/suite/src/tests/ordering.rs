@@ -23,6 +23,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(random_graphs_keep_their_order, ["order.waits", "order.signals", "order.completions"]),
     test!(unordered_writes_may_be_neighbours, ["memory.exact"]),
     test!(a_command_buffer_runs_each_time, ["commands.reuse"]),
+    test!(a_launch_runs_each_time, ["commands.reuse"], SPIRV),
     test!(launches_and_transfers_keep_their_order, ["order.commands", "order.waits"], SPIRV),
     test!(helping_returns, ["help.returns"]),
 ];
@@ -239,6 +240,21 @@ fn a_command_buffer_runs_each_time(cx: &Context) -> Outcome {
     t.dispatch(rotate, &[], &[])?.wait()?;
     expected.rotate_left(41);
     same("a ring that was turned 41 times", &expected, &t.contents(ring)?)
+}
+
+fn a_launch_runs_each_time(cx: &Context) -> Outcome {
+    let t = Direct::new(cx);
+    let (x, semaphore) = (t.buffer(256)?, t.semaphore()?);
+    let arguments = [Argument::Buffer(x), value(&2u32)];
+    let advance = t.commands(&[launch(t.kernel("advance")?, grid(&[64], &[16]), &arguments)])?;
+    let at = |value| Point { semaphore, value };
+    let mut last = t.submit(&t.ballast()?, &[], &[at(1)])?;
+    for turn in 1..=10 {
+        // A semaphore may be named more than once.
+        last = t.dispatch(advance, &[at(1), at(turn), at(turn)], &[at(turn + 1), at(turn + 1)])?;
+    }
+    last.wait()?;
+    same("the result of 10 dispatches of one launch", &[3u32.pow(10) - 1; 64], &t.contents(x)?)
 }
 
 fn launches_and_transfers_keep_their_order(cx: &Context) -> Outcome {

@@ -1,6 +1,6 @@
 //! Reads, writes, copies and fills, and the command buffers that hold them.
 
-use raddle_mux::Command;
+use raddle_mux::{Command, ErrorKind};
 
 use crate::check::{Outcome, same};
 use crate::direct::{Direct, Part, copy, fill, noise, read, write};
@@ -14,6 +14,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(copies_stay_within_one_buffer, ["copy.bytes"]),
     test!(fills_take_any_offset_and_pattern, ["fill.pattern", "memory.exact"]),
     test!(large_transfers_are_whole, ["read.bytes", "write.bytes", "copy.bytes", "fill.pattern"]),
+    test!(far_offsets_do_not_wrap, ["memory.exact", "buffer.distinct"]),
     test!(random_lists_take_effect_in_order, ["order.commands"]),
     test!(the_host_is_touched_when_commands_run, ["memory.host", "commands.inert"]),
     test!(lists_are_only_lent, ["call.lends"]),
@@ -119,6 +120,29 @@ fn large_transfers_are_whole(cx: &Context) -> Outcome {
     t.run(&[fill(first.part(1, SIZE), &pattern)])?;
     same("a large write and copy", &[&[0; 3], &bytes[..], &[0]].concat(), &t.contents(second)?)?;
     same("a large fill", &[&[0], &pattern.repeat(SIZE / 7)[..], &[0]].concat(), &t.contents(first)?)
+}
+
+fn far_offsets_do_not_wrap(cx: &Context) -> Outcome {
+    const FAR: usize = 1 << 32;
+    let (t, bytes) = (Direct::new(cx), noise(1, 8));
+    let large = (t.info.max_buffer_bytes > FAR as u64 + 32).then(|| t.buffer(FAR + 32));
+    let buffer = match large {
+        Some(Err(error)) if error.kind != ErrorKind::OutOfMemory => return Err(error.into()),
+        Some(Ok(buffer)) => buffer,
+        _ => t.buffer(16 << 20)?,
+    };
+    let end = buffer.part(buffer.size as usize - 32, 32);
+    t.run(&[
+        write(t.host(&bytes), end.part(0, 8)),
+        copy(end.part(0, 8), end.part(8, 8)),
+        fill(end.part(16, 16), &bytes),
+    ])?;
+    same(
+        format_args!("the end of a buffer of {} bytes", buffer.size),
+        &bytes.repeat(4),
+        &t.contents(end)?,
+    )?;
+    same("its start", &[0u8; 32], &t.contents(buffer.part(0, 32))?)
 }
 
 fn random_lists_take_effect_in_order(cx: &Context) -> Outcome {

@@ -1,6 +1,6 @@
 //! Each broken rule of valid usage gives its error, and changes nothing.
 
-use raddle_core::{Argument, Buffer, Image, MemoryKind, Module, Recorder, Semaphore};
+use raddle_core::{Argument, Buffer, Image, Launch, MemoryKind, Mode, Module, Recorder, Semaphore};
 use raddle_kernel::image::{
     Addressing, ChannelOrder, ChannelType, Filter, Format, ImageKind, Sampler,
 };
@@ -26,7 +26,11 @@ pub(super) const TESTS: &[Test] = &[
     test!(bad_blocks_are_not_recorded, ["usage.block", "usage.overlap", "usage.sizes"]),
     test!(bad_images_are_refused, ["usage.image", "usage.block"], IMAGES),
     test!(images_suit_their_parameters, ["usage.arguments"], SPIRV | IMAGES),
-    test!(pointers_are_for_unchecked_launches, ["usage.pointer"], SPIRV | SHARED_ADDRESSES),
+    test!(
+        pointers_are_for_unchecked_launches,
+        ["usage.pointer"],
+        SPIRV | CHECKED | SHARED_ADDRESSES
+    ),
     test!(builtins_are_found_by_name, ["usage.kernel"], BUILTINS),
     test!(counters_are_found_by_name, ["usage.counter"], COUNTERS),
     test!(parts_fit_their_device, ["usage.partition"], SUB_DEVICES),
@@ -42,6 +46,19 @@ fn changes_nothing(cx: &Context, recorder: Recorder, x: &Buffer<u32>) -> Outcome
 
 fn start(cx: &Context) -> Outcome<(Recorder, Buffer<u32>)> {
     Ok((Recorder::new(&cx.device), Buffer::from_slice(&cx.device, &BEFORE)?))
+}
+
+/// Records a launch that is to be refused, in the safest mode that the device has.
+fn record_launch(
+    cx: &Context,
+    recorder: &mut Recorder,
+    launch: &Launch,
+) -> raddle_core::Result<()> {
+    match cx.modes()[0] {
+        Mode::Checked => recorder.launch(launch),
+        // SAFETY: if it is recorded after all, the test fails before it runs.
+        Mode::Unchecked => unsafe { recorder.launch_unchecked(launch) },
+    }
 }
 
 fn objects_stay_with_their_device(cx: &Context) -> Outcome {
@@ -122,7 +139,7 @@ fn bad_modules_are_refused(cx: &Context) -> Outcome {
 fn bad_grids_run_nothing(cx: &Context) -> Outcome {
     let ((mut recorder, x), module) = (start(cx)?, Module::new(&cx.device, KERNELS)?);
     let kernel = module.kernel("advance")?;
-    let mut record = |launch: raddle_core::Launch| recorder.launch(&launch.arg(&x).arg(1u32));
+    let mut record = |launch: Launch| record_launch(cx, &mut recorder, &launch.arg(&x).arg(1u32));
     refused!("no dimensions", record(kernel.launch([0; 0])), Grid)?;
     refused!("4 dimensions", record(kernel.launch([1; 4])), Grid)?;
     refused!("2^63 work-items", record(kernel.launch([1 << 32, 1 << 31])), Grid)?;
@@ -132,14 +149,18 @@ fn bad_grids_run_nothing(cx: &Context) -> Outcome {
     let too_many = cx.device.info().max_group_size as usize + 1;
     refused!("groups past the limit", record(kernel.launch(4).local(too_many)), LocalSize)?;
     let in_twos = module.kernel("in_fours")?.launch(4).local(2).arg(&x);
-    refused!("groups of 2, where 4 are required", recorder.launch(&in_twos), LocalSize)?;
+    refused!(
+        "groups of 2, where 4 are required",
+        record_launch(cx, &mut recorder, &in_twos),
+        LocalSize
+    )?;
     changes_nothing(cx, recorder, &x)
 }
 
 fn bad_arguments_run_nothing(cx: &Context) -> Outcome {
     let ((mut recorder, x), module) = (start(cx)?, Module::new(&cx.device, KERNELS)?);
     let (launch, mut record) =
-        (module.kernel("advance")?.launch(1), |launch| recorder.launch(&launch));
+        (module.kernel("advance")?.launch(1), |launch| record_launch(cx, &mut recorder, &launch));
     let with = |first: Argument, second: Argument| launch.clone().args([first, second]);
     refused!("too few", record(launch.clone().arg(&x)), ArgumentCount)?;
     refused!("too many", record(launch.clone().arg(&x).arg(1u32).arg(1u32)), ArgumentCount)?;
@@ -226,17 +247,17 @@ fn images_suit_their_parameters(cx: &Context) -> Outcome {
     let with = |image: Argument, addressing| launch.clone().arg(image).arg(sampler(addressing));
     refused!(
         "an array for a plane",
-        recorder.launch(&with((&rows).into(), Addressing::Clamp)),
+        record_launch(cx, &mut recorder, &with((&rows).into(), Addressing::Clamp)),
         Argument
     )?;
     refused!(
         "a buffer for a plane",
-        recorder.launch(&with((&x).into(), Addressing::Clamp)),
+        record_launch(cx, &mut recorder, &with((&x).into(), Addressing::Clamp)),
         Argument
     )?;
     refused!(
         "repeating by texels",
-        recorder.launch(&with((&plane).into(), Addressing::Repeat)),
+        record_launch(cx, &mut recorder, &with((&plane).into(), Addressing::Repeat)),
         Argument
     )?;
     changes_nothing(cx, recorder, &x)

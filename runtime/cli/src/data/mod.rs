@@ -6,12 +6,14 @@ mod literal;
 mod npy;
 mod output;
 mod picture;
+mod texels;
 
 use std::path::Path;
 
 pub use input::{Input, read_whole};
 pub use layout::{Element, Layout};
 pub use output::Output;
+pub use texels::ANY_TEXEL;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {

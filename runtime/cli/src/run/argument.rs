@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use raddle::{Addressing, Filter, Sampler};
+
 use crate::data::{Element, Layout};
 use crate::number::Number;
 use crate::outcome::{Result, wrong};
@@ -14,6 +16,7 @@ pub enum Form<'a> {
     Out(&'a Path, Layout),
     InOut(&'a Path, &'a Path),
     Local(usize),
+    Sampler(Sampler),
     Null,
 }
 
@@ -30,8 +33,11 @@ impl<'a> Form<'a> {
                 Ok(bytes @ 1..) => Ok(Self::Local(bytes)),
                 _ => Err(wrong!("local= takes a number of bytes above 0, as in local=1024")),
             },
+            (b"sampler", Some(words)) => {
+                sampler(&String::from_utf8_lossy(words)).map(Self::Sampler)
+            }
             (other, _) => Err(wrong!(
-                "`{}=` is none of in=, out=, inout= and local=",
+                "`{}=` is none of in=, out=, inout=, local= and sampler=",
                 String::from_utf8_lossy(other)
             )),
         }
@@ -65,6 +71,31 @@ impl<'a> Form<'a> {
             at.ok_or_else(|| wrong!("inout= takes FILE:RESULT, as in inout=y.npy:result.npy"))?;
         Ok(Self::InOut(path(&text[..at])?, path(&text[at + 1..])?))
     }
+}
+
+fn sampler(words: &str) -> Result<Sampler> {
+    let mut sampler =
+        Sampler { normalized: false, addressing: Addressing::ClampToEdge, filter: Filter::Nearest };
+    for word in words.split(',') {
+        match word {
+            "nearest" => sampler.filter = Filter::Nearest,
+            "linear" => sampler.filter = Filter::Linear,
+            "edge" => sampler.addressing = Addressing::ClampToEdge,
+            "clamp" => sampler.addressing = Addressing::Clamp,
+            "repeat" => sampler.addressing = Addressing::Repeat,
+            "mirror" => sampler.addressing = Addressing::MirroredRepeat,
+            "normalized" => sampler.normalized = true,
+            _ => {
+                return Err(wrong!(
+                    "`{word}` is none of nearest, linear, edge, clamp, repeat, mirror and normalized"
+                ));
+            }
+        }
+    }
+    if !sampler.is_valid() {
+        return Err(wrong!("repeat and mirror need coordinates from 0 to 1; add `normalized`"));
+    }
+    Ok(sampler)
 }
 
 fn path(name: &[u8]) -> Result<&Path> {

@@ -4,11 +4,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use raddle::reflect::{DataType, Parameter, ParameterKind, Signature};
-use raddle::{Argument, Buffer, Device};
+use raddle::{Argument, Block, Buffer, Device, Image, ImageKind, Recorder};
 
 use super::argument::Form;
 use super::value;
-use crate::data::{Input, Layout, Output};
+use crate::data::{ANY_TEXEL, Input, Layout, Output};
 use crate::outcome::{Result, wrong};
 use crate::program::declaration;
 
@@ -19,6 +19,8 @@ pub struct Bindings {
 
 struct FileBuffer {
     buffer: Buffer<u8>,
+    /// What the kernel is given in the buffer's place, and is copied from and to it.
+    image: Option<Image>,
     layout: Layout,
     input: Option<Input>,
     output: Option<Output>,
@@ -58,8 +60,8 @@ impl Bindings {
     }
 
     fn bind(&mut self, device: &Device, parameter: &Parameter, word: &OsStr) -> Result<Argument> {
-        use ParameterKind::{Buffer as Pointer, Local, Value};
-        let data = &parameter.data;
+        use ParameterKind::{Buffer as Pointer, Image as Texels, Local, Sampler, Value};
+        let data = if let Texels(_) = parameter.kind { &ANY_TEXEL } else { &parameter.data };
         let given = word.to_string_lossy();
         let given = given.trim();
         let (input, layout, result) = match (parameter.kind, Form::parse(word)?) {
@@ -71,8 +73,9 @@ impl Bindings {
             }
             (Local, Form::Local(bytes)) => return Ok(Argument::local::<u8>(bytes)),
             (Pointer(_), Form::Null) => return Ok(Argument::null()),
-            (Pointer(_), Form::Out(path, layout)) => (None, layout, Some(path)),
-            (Pointer(_), form @ (Form::In(path) | Form::InOut(path, _))) => {
+            (Sampler, Form::Sampler(sampler)) => return Ok(sampler.into()),
+            (Pointer(_) | Texels(_), Form::Out(path, layout)) => (None, layout, Some(path)),
+            (Pointer(_) | Texels(_), form @ (Form::In(path) | Form::InOut(path, _))) => {
                 let input = Input::open(path, data)?;
                 let layout = input.layout().clone();
                 (
@@ -81,9 +84,15 @@ impl Bindings {
                     if let Form::InOut(_, result) = form { Some(result) } else { None },
                 )
             }
-            (Pointer(_), _) => {
+            (Pointer(_) | Texels(_), _) => {
+                let what = if let Texels(_) = parameter.kind { "an image" } else { "a buffer" };
                 return Err(wrong!(
-                    "it is a buffer, so give in=FILE, out=FILE:TYPE:SHAPE or inout=FILE:RESULT, not `{given}`"
+                    "it is {what}, so give in=FILE, out=FILE:TYPE:SHAPE or inout=FILE:RESULT, not `{given}`"
+                ));
+            }
+            (Sampler, _) => {
+                return Err(wrong!(
+                    "it is a sampler, so give one such as sampler=linear, not `{given}`"
                 ));
             }
             (Local, _) => {
@@ -105,8 +114,19 @@ impl Bindings {
             }
         }
         let buffer = Buffer::zeroed(device, layout.bytes())?;
-        let argument = buffer.region().with_element(None).into();
-        self.buffers.push(FileBuffer { buffer, layout, input, output });
+        let (argument, image) = match parameter.kind {
+            Texels(ty) => match (ty.kind, layout.as_image(ty)?) {
+                (kind @ ImageKind::D1Buffer, (format, _)) => {
+                    ((&Image::over(&buffer.block(buffer.len())?, kind, format)?).into(), None)
+                }
+                (kind, (format, size)) => {
+                    let image = Image::new(device, kind, format, &size[..])?;
+                    ((&image).into(), Some(image))
+                }
+            },
+            _ => (buffer.region().with_element(None).into(), None),
+        };
+        self.buffers.push(FileBuffer { buffer, image, layout, input, output });
         Ok(argument)
     }
 
@@ -137,7 +157,10 @@ impl Bindings {
     /// Writes every result in full before any takes the place of an older file.
     pub fn save(&self) -> Result<Vec<Saved>> {
         let mut drafts = Vec::new();
-        for (output, FileBuffer { buffer, layout, .. }) in self.outputs() {
+        for (output, FileBuffer { buffer, image, layout, .. }) in self.outputs() {
+            if let Some(image) = image {
+                copy(&image.block(), &rows(buffer, image)?)?;
+            }
             let (draft, note) = buffer.map(|bytes| output.draft(layout, bytes))??;
             drafts.push((
                 draft,
@@ -151,10 +174,23 @@ impl Bindings {
 impl FileBuffer {
     fn reset(&mut self) -> Result<()> {
         match &mut self.input {
-            Some(input) => self.buffer.map_mut(|bytes| input.read_into(bytes))?,
-            None => Ok(self.buffer.map_mut(|bytes| bytes.fill(0))?),
+            Some(input) => self.buffer.map_mut(|bytes| input.read_into(bytes))??,
+            None => self.buffer.map_mut(|bytes| bytes.fill(0))?,
         }
+        self.image.iter().try_for_each(|image| copy(&rows(&self.buffer, image)?, &image.block()))
     }
+}
+
+/// `buffer`, in the shape of `image`.
+fn rows(buffer: &Buffer<u8>, image: &Image) -> Result<Block> {
+    let [width, height, depth] = image.size();
+    Ok(buffer.block([width * image.format().size(), height, depth])?)
+}
+
+fn copy(source: &Block, destination: &Block) -> Result<()> {
+    let mut recorder = Recorder::new(source.device());
+    recorder.copy_block(source, destination)?;
+    Ok(source.device().queue().submit(&recorder.finish(), &[], &[])?.wait()?)
 }
 
 impl Input {

@@ -26,7 +26,9 @@ Each ARG is one of these, in the order of the kernel's parameters:
   out=FILE:TYPE:SHAPE   a buffer of zeros, saved afterwards, as in out=c.npy:f32:1024x1024
   inout=FILE:RESULT     a buffer, read from FILE and saved to RESULT
   local=BYTES           local memory for each work-group
+  sampler=WORD,...      nearest or linear; edge, clamp, repeat or mirror; normalized
   null                  a null pointer
+An image is given as a buffer is.
 A FILE is .npy, .png, or raw bytes under any other name.";
 
 #[derive(clap::Args)]
@@ -50,10 +52,12 @@ pub struct Options {
 
 pub fn run(options: &Options, json: bool) -> Result<()> {
     let (program, start) = (&options.program, Instant::now());
-    let module = program.load()?;
+    let kernel = match program.builtin()? {
+        Some(kernel) => kernel,
+        None => choose(&program.load()?, program.kernel.as_deref())?,
+    };
     let loading = start.elapsed();
 
-    let kernel = choose(&module, program.kernel.as_deref())?;
     let mut launch = kernel.launch(&options.global.0[..]);
     if let Some(Sizes(local)) = &program.local {
         launch = launch.local(&local[..]);
@@ -61,7 +65,7 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     if let Some(Sizes(offset)) = &options.offset {
         launch = launch.offset(&offset[..]);
     }
-    let mut bindings = Bindings::new(module.device(), kernel.signature(), &options.arguments)?;
+    let mut bindings = Bindings::new(kernel.device(), kernel.signature(), &options.arguments)?;
     let launch = launch.args(bindings.arguments());
 
     let start = Instant::now();
@@ -83,7 +87,7 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
 
     let report = Report {
         kernel: &kernel.signature().name,
-        device: module.device(),
+        device: kernel.device(),
         global: &options.global.0,
         local: &launch.local_size()?[..options.global.0.len()],
         mode: program.mode(),

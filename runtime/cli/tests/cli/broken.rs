@@ -32,7 +32,8 @@ fn is_caught(device: usize, case: &Case) -> bool {
 }
 
 fn missed(hangs: bool) -> Vec<&'static str> {
-    let cases = CASES.iter().enumerate().skip(1).filter(|(_, case)| case.hangs() == hangs);
+    let cases =
+        CASES.iter().enumerate().filter(|(_, case)| !case.rule.is_empty() && case.hangs() == hangs);
     cases.filter(|(device, case)| !is_caught(*device, case)).map(|(_, case)| case.name).collect()
 }
 
@@ -53,4 +54,13 @@ fn the_wrapper_passes_without_a_flaw() {
     let report = suite(0).run(|_| ControlFlow::Continue(())).unwrap();
     let others = report.results.iter().filter(|result| result.verdict != Verdict::Passed);
     assert_eq!(others.map(ToString::to_string).collect::<Vec<_>>().join("\n"), "");
+}
+
+/// So the suite needs no capability that it does not name, and no more than the least limits.
+#[test]
+fn a_modest_device_passes() {
+    let report = suite(1).run(|_| ControlFlow::Continue(())).unwrap();
+    let failures = report.results.iter().filter(|r| matches!(r.verdict, Verdict::Failed { .. }));
+    assert_eq!(failures.map(ToString::to_string).collect::<Vec<_>>().join("\n"), "");
+    assert!(report.passed() > report.skipped(), "{report}");
 }

@@ -83,12 +83,12 @@ fn has_in_order(text: &str, parts: &[&str]) {
 }
 
 #[test]
-fn a_failure_gives_the_rule_the_expected_and_the_actual() {
-    let ending = on_broken(&Sandbox::new(), "Leaves a byte", "--filter buffer.zeroed");
-    let rule = "buffer.zeroed, in spec/calls.md";
-    let rest =
-        ["A new buffer reads as zeros", "expected  0\n", "actual    1\n", "0 passed, 1 failed"];
-    has_in_order(&ending.out, &[&["FAIL  buffers::", rule][..], &rest].concat());
+fn a_failure_gives_the_rule_the_expected_and_the_actual_as_the_guide_shows() {
+    let guide = std::fs::read_to_string(repository().join("docs/targets.md")).unwrap();
+    let shown = guide.split("```text\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    has_in_order(shown, &["FAIL", "rule", "fill.pattern", "expected", "actual"]);
+    let ending = on_broken(&Sandbox::new(), "Repeats a pattern", "--filter fills_take_any");
+    has_in_order(&ending.out, &[shown, "0 passed, 1 failed, 0 skipped"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bad_input;
 mod broken;
 mod conformance;
 mod header;
+mod images;
 mod kit;
 mod libraries;
 mod manual;
