@@ -13,7 +13,8 @@
 //! ```
 //!
 //! Start with [`device`], [`Module`], [`Buffer`] and [`Launch`]. To order work yourself, or to run
-//! one list of commands many times, see [`Recorder`], [`Queue`] and [`Semaphore`].
+//! one list of commands many times, see [`Recorder`], [`Queue`] and [`Semaphore`]. [`Block`] is a
+//! rectangle or a box of a buffer or of an [`Image`].
 
 use std::sync::OnceLock;
 
@@ -26,6 +27,11 @@ pub use raddle_kernel::image::{
 pub use raddle_kernel::ir::{Space, Type};
 pub use raddle_kernel::{LinkError, LinkOutput, ReadError, link, reflect, source};
 pub use raddle_mux::env;
+
+/// Runs the code in the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/api.md")]
+struct Manual;
 
 /// The targets of this process: the built-in ones, then those in `RADDLE_TARGET_PATH`.
 pub fn registry() -> &'static Registry {

@@ -5,6 +5,7 @@ mod blocks;
 mod builtins;
 mod callbacks;
 mod commands;
+mod examples;
 mod harness;
 mod images;
 mod launches;

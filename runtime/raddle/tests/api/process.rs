@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -288,7 +288,7 @@ fn a_cache_that_is_read_only_or_full_is_no_error() {
     for (role, mode) in [("read-only", 0o500), ("full", 0o700)] {
         fs::set_permissions(&folder, fs::Permissions::from_mode(mode)).unwrap();
         stage.play(&[role], &[]);
-        assert_eq!(stage.entries(), [Path::new(""); 0], "{role}");
+        assert!(stage.entries().is_empty(), "{role}: {:?}", stage.entries());
     }
 }
 
