@@ -53,6 +53,7 @@ pub fn write(options: &Options, json: bool) -> Result<()> {
     };
     let mut files: Vec<_> = FILES.iter().map(|&(path, text)| (path, rename(text))).collect();
     files.extend([("Cargo.toml", manifest(name, &raddle)), (".gitignore", "/target\n".into())]);
+    files.push(("rustfmt.toml", include_str!("../../../rustfmt.toml").into()));
     // The crate starts with the versions that Raddle is tested with.
     files.extend(
         fs::read_to_string(Path::new(&raddle).join("Cargo.lock")).map(|lock| ("Cargo.lock", lock)),
