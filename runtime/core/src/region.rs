@@ -98,9 +98,10 @@ impl Region {
 
     /// The vector that it wraps, if it is all of one and nothing else holds it.
     pub(crate) fn into_wrapped<T: 'static>(mut self) -> Result<Vec<T>, Self> {
-        let size = self.size;
+        let own = (self.address(), self.size);
         let is_whole = |owner: &mut Owner| {
-            owner.downcast_ref::<Vec<T>>().is_some_and(|vector| size_of_val(&vector[..]) == size)
+            let vector = owner.downcast_mut::<Vec<T>>();
+            vector.is_some_and(|v| (Some(v.as_mut_ptr().cast()), v.len() * size_of::<T>()) == own)
         };
         let owner = Arc::get_mut(&mut self.allocation).and_then(|a| a.owner.take_if(is_whole));
         let Some(owner) = owner else { return Err(self) };

@@ -43,6 +43,17 @@ fn a_wrapped_vector_is_never_copied_unless_something_else_holds_it() {
 }
 
 #[test]
+fn an_owner_is_not_mistaken_for_the_elements() {
+    each(|rig| {
+        let mut elements = [1u8, 2];
+        // SAFETY: the array is left alone until the buffer is gone.
+        let x = unsafe { Buffer::wrap_raw(&rig.device, elements.as_mut_ptr(), 2, vec![8u8, 9]) }?;
+        assert_eq!(x.into_vec()?, [1, 2]);
+        Ok(())
+    });
+}
+
+#[test]
 fn wrapped_memory_outlives_the_work_on_it() {
     each(|rig| {
         let (mut elements, witness, gate) = ([1u64, 2], Arc::new(()), Semaphore::new());
