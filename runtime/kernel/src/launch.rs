@@ -116,6 +116,8 @@ pub enum Cause {
     Unreachable,
     /// It waits at one barrier while others of its group wait at another.
     DivergentBarrier,
+    /// It made an atomic access that is not aligned, on a device that cannot.
+    MisalignedAtomic,
     /// There is no memory for its private or local variables.
     OutOfMemory(crate::OutOfMemory),
 }
@@ -137,6 +139,10 @@ impl fmt::Display for Cause {
             Self::Unreachable => f.write_str(
                 "reached code that the module marks unreachable; look for undefined behaviour, \
                  such as a function that ends with no return value",
+            ),
+            Self::MisalignedAtomic => f.write_str(
+                "made an atomic access that is not aligned to its size; keep atomics out of packed \
+                 structs",
             ),
             Self::OutOfMemory(error) => write!(f, "could not run: {error}"),
             Self::DivergentBarrier => f.write_str(

@@ -12,6 +12,7 @@ pub mod ir;
 pub mod launch;
 mod link;
 pub mod maths;
+pub mod opencl_c;
 pub mod passes;
 pub mod printf;
 mod read;

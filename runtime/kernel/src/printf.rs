@@ -28,23 +28,41 @@ pub fn emit(text: &[u8]) {
 
 fn append(globals: &Globals, format: u64, values: &[(Type, u64)], out: &mut Vec<u8>) -> Option<()> {
     let format = globals.string_at(format)?;
-    let mut rest = format.as_slice();
     let mut values = values.iter();
-    while let Some(&byte) = rest.split_off_first() {
-        if byte != b'%' || take(&mut rest, b"%") {
-            out.push(byte);
-            continue;
-        }
-        let conversion = Conversion::parse(&mut rest)?;
-        for component in 0..conversion.components {
-            if component > 0 {
-                out.push(b',');
+    for piece in pieces(&format)? {
+        match piece {
+            Piece::Byte(byte) => out.push(byte),
+            Piece::Value(conversion) => {
+                let &(ty, bits) = values.next()?;
+                conversion.pad(conversion.field(globals, ty, bits)?, out);
             }
-            let &(ty, bits) = values.next()?;
-            conversion.pad(conversion.field(globals, ty, bits)?, out);
         }
     }
     Some(())
+}
+
+/// A part of what a format prints.
+pub(crate) enum Piece<'a> {
+    Byte(u8),
+    /// The next value, which may be a component of a vector.
+    Value(Conversion<'a>),
+}
+
+/// What `format` prints, in order, if it is valid.
+pub(crate) fn pieces(mut format: &[u8]) -> Option<Vec<Piece<'_>>> {
+    let mut pieces = Vec::new();
+    while let Some(&byte) = format.split_off_first() {
+        if byte != b'%' || take(&mut format, b"%") {
+            pieces.push(Piece::Byte(byte));
+            continue;
+        }
+        let conversion = Conversion::parse(&mut format)?;
+        for component in 0..conversion.components {
+            pieces.extend((component > 0).then_some(Piece::Byte(b',')));
+            pieces.push(Piece::Value(conversion));
+        }
+    }
+    Some(pieces)
 }
 
 fn take(rest: &mut &[u8], prefix: &[u8]) -> bool {
@@ -60,14 +78,15 @@ fn take_number(rest: &mut &[u8]) -> Option<usize> {
 }
 
 /// What follows one `%`.
-struct Conversion<'a> {
+#[derive(Clone, Copy)]
+pub(crate) struct Conversion<'a> {
     flags: &'a [u8],
     width: usize,
     precision: Option<usize>,
     components: usize,
     /// The integer type that the length modifier names.
     length: Option<Type>,
-    letter: u8,
+    pub letter: u8,
 }
 
 /// A converted value, before it is padded to its width.
@@ -98,6 +117,19 @@ impl<'a> Conversion<'a> {
         let length = LENGTHS.iter().find(|(text, _)| take(rest, text)).map(|&(_, ty)| ty);
         let letter = *rest.split_off_first()?;
         Some(Self { flags, width, precision, components, length, letter })
+    }
+
+    /// Its flags, its width and its precision, as a format spells them.
+    pub fn layout(&self) -> String {
+        let width = if self.width > 0 { self.width.to_string() } else { String::new() };
+        let precision = self.precision.map_or_else(String::new, |digits| format!(".{digits}"));
+        format!("{}{width}{precision}", String::from_utf8_lossy(self.flags))
+    }
+
+    /// The type that it prints an integer of type `ty` as.
+    pub fn integer_type(&self, ty: Type) -> Type {
+        let length = self.length.unwrap_or(if self.components > 1 { ty } else { Type::I32 });
+        if length.bits() < ty.bits() { length } else { ty }
     }
 
     fn has(&self, flag: u8) -> bool {
@@ -131,8 +163,7 @@ impl<'a> Conversion<'a> {
     }
 
     fn integer(&self, ty: Type, bits: u64) -> Field {
-        let length = self.length.unwrap_or(if self.components > 1 { ty } else { Type::I32 });
-        let ty = if length.bits() < ty.bits() { length } else { ty };
+        let ty = self.integer_type(ty);
         let (bits, signed) = (bits & ty.mask(), ty.signed(bits));
         let base = |text: &str| if self.has(b'#') && bits != 0 { text } else { "" }.to_owned();
         let (prefix, digits) = match self.letter {

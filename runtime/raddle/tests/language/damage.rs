@@ -4,7 +4,8 @@
 
 use std::fmt::Write;
 
-use raddle_kernel::{ReadError, read};
+use raddle_kernel::passes::images::{Bindings, lower_images};
+use raddle_kernel::{ReadError, ir, opencl_c, passes, read};
 
 use crate::harness::assembly::{Assembly, EMPTY};
 use crate::harness::{Producer, build};
@@ -19,7 +20,8 @@ const VARIED: &str = r#"
     global int counter = 3;
     global int *global where = &counter;
     __attribute__((noinline)) Point move(Point p, int *by) { p.at += *by; return p; }
-    kernel void k(global float4 *out, global half *halves, local int *shared, Point point, int n) {
+    kernel void k(global float4 *out, global half *halves, local int *shared, Point point, int n,
+                  image2d_t image, sampler_t sampler, write_only image1d_array_t rows) {
         local float4 tile[4];
         int i = get_global_id(n), whole;
         event_t copied = async_work_group_copy(tile, out, 4, 0);
@@ -34,6 +36,8 @@ const VARIED: &str = r#"
         barrier(CLK_LOCAL_MEM_FENCE);
         float4 v = shuffle2(tile[0], normalize(vload_half4(i, halves)), as_uint4(tile[1]));
         v.x = frexp(v.y, &whole) + dot(v.xyz, cross(point.at, v.wzy)) + pown(v.z, whole);
+        v += read_imagef(image, sampler, v.xy) + get_image_height(image);
+        write_imagei(rows, (int2)(i, n), read_imagei(image, (int2)i));
         vstore_half2_rtp(v.lo, n, halves);
         out[i] = select(v, convert_float4_rtz(convert_long4_sat(v)), isnan(v));
         if (any(as_char4(i))) printf("%v2hlf %d\n", v.hi, to_local(&i) != 0);
@@ -61,8 +65,10 @@ fn samples() -> Vec<Vec<u8>> {
         %all = OpLoad %array %table
         %other = OpCompositeInsert %array u64:1 %all 2
         OpStore %table %other";
-    let compiled = [Producer::Source, Producer::Clang15(2)].map(|producer| build(producer, VARIED));
-    let mut all = Vec::from(compiled);
+    // The writer of OpenCL C takes no sub-groups.
+    let portable =
+        VARIED.replace("sub_group_ballot(i).x + sub_group_clustered_reduce_add(i, 2)", "j");
+    let mut all = vec![build(Producer::Source, &portable), build(Producer::Clang15(2), VARIED)];
     all.push(Assembly { annotations, declarations, body, ..EMPTY }.build());
     all.iter().for_each(|spirv| _ = read(spirv, &[]).unwrap());
     all
@@ -97,6 +103,18 @@ fn mutate(all: &mut Vec<Vec<u32>>, random: &mut fastrand::Rng) {
     }
 }
 
+/// Puts what the reader has accepted through the lowering of images, and the writer of OpenCL C.
+fn lower(module: &ir::Module) {
+    for kernel in &module.kernels {
+        let signature = &kernel.signature;
+        if let Ok(mut function) = passes::inline(module, kernel.function) {
+            lower_images(signature, &Bindings::example(signature), &mut function);
+            ir::verify(module, &function).unwrap();
+        }
+        _ = opencl_c::write(module, kernel, opencl_c::Options::new(true));
+    }
+}
+
 #[test]
 fn mutated_modules_never_panic() {
     let count = std::env::var("RADDLE_TEST_MUTATIONS").map_or(6000, |n| n.parse().unwrap());
@@ -114,7 +132,7 @@ fn mutated_modules_never_panic() {
             let place = random.usize(..bytes.len());
             bytes[place] ^= 1 << random.u32(..8);
         }
-        match std::panic::catch_unwind(|| read(&bytes, &[]).is_ok()) {
+        match std::panic::catch_unwind(|| read(&bytes, &[]).map(|module| lower(&module)).is_ok()) {
             Ok(is_ok) => accepted += u64::from(is_ok),
             Err(_) => panicked.push(seed),
         }

@@ -108,6 +108,54 @@ fn integers_halves_and_depths_are_written_and_read_back() {
 }
 
 #[test]
+fn a_loop_sees_what_it_wrote_to_an_image_and_to_the_buffer_under_it() {
+    let source = "
+        kernel void k(global int *out, read_write image1d_buffer_t image, global int *under, int turns) {
+            int x = get_global_id(0);
+            for (int turn = 0; turn < turns; turn++) {
+                write_imagei(image, x, 2 * read_imagei(image, x) + 1);
+                atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+            }
+            int before = under[x];
+            barrier(CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE);
+            write_imagei(image, x, (int4)7);
+            barrier(CLK_GLOBAL_MEM_FENCE | CLK_IMAGE_MEM_FENCE);
+            out[x] = 10 * before + under[x];
+        }";
+    check(source, &[Producer::Source], |subject| {
+        let under = subject.buffer(&Vec::from_iter(0..1000)).cast::<i32>().unwrap();
+        let format = format(ChannelOrder::R, ChannelType::I32);
+        let image = raddle::Image::over(&under.block([1000]).unwrap(), ImageKind::D1Buffer, format);
+        let launch = subject.launch("k", [1000], [50]).with((&image.unwrap()).into());
+        let found = launch.with((&under).into()).value(5).results::<i32>(1000);
+        assert_same(&found, (0..1000).map(|x| 10 * (32 * x + 31) + 7));
+    });
+}
+
+#[test]
+fn an_image_may_reach_past_4_gib() {
+    let source = "
+        kernel void k(global uint *out, read_write image2d_t image) {
+            int2 at = (int2)(get_global_id(0), get_global_id(1));
+            out[at.x + 16 * at.y] = read_imageui(image, at).x;
+            write_imageui(image, at, (uint4)(at.x + 100 * at.y));
+        }";
+    check(source, &[Producer::Source], |subject| {
+        // Only the pages that are touched take memory.
+        const PITCH: usize = (1 << 29) + 8;
+        let device = subject.buffer(&[0u8]).device().clone();
+        let memory = raddle::Buffer::<u32>::zeroed(&device, 2 * PITCH + 16).unwrap();
+        let block = memory.pitched([16, 3], [PITCH, 3 * PITCH]).unwrap();
+        block.write(&Vec::from_iter(0..48u32)).unwrap();
+        let format = format(ChannelOrder::R, ChannelType::U32);
+        let image = raddle::Image::over(&block, ImageKind::D2, format).unwrap();
+        let found = subject.launch("k", [16, 3], [16, 1]).with((&image).into()).results::<u32>(48);
+        assert_same(&found, 0..48);
+        assert_same(&block.to_vec::<u32>().unwrap(), (0..48).map(|i| i % 16 + 100 * (i / 16)));
+    });
+}
+
+#[test]
 fn queries_give_sizes_and_the_numbers_of_opencl() {
     let source = "
         kernel void k(global int *out, read_only image3d_t volume, write_only image2d_array_t planes) {

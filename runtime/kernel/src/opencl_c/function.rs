@@ -1,0 +1,438 @@
+//! The kernel's text: its declarations, and its blocks joined by `goto`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::access::Home;
+use super::expressions::{self, HALF_FUNCTIONS, literal, type_name};
+use super::launch::{self, BUFFER_OFFSET, Takes, UNREACHABLE, answer, fact};
+use super::pointers::{self, FULL_ALIGNMENT, MAX_CODE, MAX_SIZE, Pointer};
+use super::{KERNEL_NAME, Lacking, Options, Written};
+use crate::image::Access;
+use crate::ir::{
+    Allocation, Edge, Exit, Function, GlobalId, Module, Op, Query, Space, Type, Value,
+};
+use crate::passes::edit::floating_uses;
+use crate::reflect::{ParameterKind, Signature};
+
+/// A bound on what is spelled out in the text. Devices hold far less.
+const MAX_CONSTANT_BYTES: u64 = 256 << 20;
+
+const BOTH_FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+const GROUP_SIZE: &str = "(uint)(get_local_size(0) * get_local_size(1) * get_local_size(2))";
+
+pub struct Writer<'a> {
+    pub module: &'a Module,
+    pub signature: &'a Signature,
+    pub function: &'a Function,
+    pub options: Options,
+    pub pointers: FxHashMap<Value, Pointer>,
+    /// The first word of each argument among the facts.
+    pub words: Vec<usize>,
+    /// All that a pointer of unknown origin may point into.
+    pub reachable: Vec<Allocation>,
+    /// The allocations that are accessed, by their codes.
+    pub accessed: BTreeMap<u64, Home>,
+    /// The bits of the constant samplers.
+    pub samplers: BTreeSet<u32>,
+    pub extensions: BTreeSet<&'static str>,
+    /// The declarations of the values.
+    variables: String,
+    body: String,
+    barriers: usize,
+    has_halves: bool,
+}
+
+pub fn write(
+    module: &Module,
+    signature: &Signature,
+    function: &Function,
+    options: Options,
+) -> Result<Written, Lacking> {
+    let mut writer = Writer {
+        module,
+        signature,
+        function,
+        options,
+        pointers: FxHashMap::default(),
+        words: launch::argument_words(signature),
+        reachable: reachable(module, signature, function),
+        accessed: BTreeMap::new(),
+        samplers: BTreeSet::new(),
+        extensions: BTreeSet::new(),
+        variables: String::new(),
+        body: String::new(),
+        barriers: 0,
+        has_halves: false,
+    };
+    let fits = |&it: &Allocation| {
+        it.code() < MAX_CODE && writer.home(it).size.is_none_or(|size| size < MAX_SIZE)
+    };
+    if !writer.reachable.iter().all(fits) {
+        return Err("millions of variables, or one of 64 GiB");
+    }
+    let constants = module.globals.iter().filter(|global| global.space == Space::Constant);
+    if constants.map(pointers::initial_size).fold(0, u64::saturating_add) > MAX_CONSTANT_BYTES {
+        return Err("constants of more than 256 MiB");
+    }
+    let alignment = |allocation| match writer.home(allocation).is_buffer() {
+        true => 1 << options.alignment.max(1).trailing_zeros().min(FULL_ALIGNMENT.ilog2()),
+        false => FULL_ALIGNMENT,
+    };
+    writer.pointers = pointers::trace(function, alignment);
+    writer.blocks()?;
+    writer.finish()
+}
+
+fn reachable(module: &Module, signature: &Signature, function: &Function) -> Vec<Allocation> {
+    let named =
+        floating_uses(function).into_iter().filter_map(|it| Allocation::of(function[it].op));
+    let named = named.filter(|&it| it != Allocation::Argument(launch::scratch_argument(signature)));
+    let arguments = signature.parameters.iter().zip(0..);
+    let arguments = arguments
+        .filter(|(it, _)| matches!(it.kind, ParameterKind::Buffer(_) | ParameterKind::Local));
+    let globals = module.globals.iter().enumerate().filter(|(_, it)| it.space != Space::Local);
+    let mut all: Vec<Allocation> = named
+        .chain(arguments.map(|(_, index)| Allocation::Argument(index)))
+        .chain(globals.map(|(index, _)| Allocation::Global(GlobalId::new(index))))
+        .collect();
+    all.sort_unstable_by_key(|allocation| allocation.code());
+    all.dedup();
+    all
+}
+
+impl Writer<'_> {
+    pub fn line(&mut self, statement: impl AsRef<str>) {
+        self.body.extend(["    ", statement.as_ref(), "\n"]);
+    }
+
+    pub fn declare(&mut self, ty: &str, value: Value) {
+        self.variables += &format!("    {ty} {value:?};\n");
+    }
+
+    /// `value` as it is held, which for a pointer may be an offset.
+    pub fn held(&self, value: Value) -> String {
+        let node = &self.function[value];
+        match node.op {
+            Op::Const(bits) => literal(node.ty, bits),
+            op if Allocation::of(op).is_some() => literal(Type::I64, 0),
+            _ => format!("{value:?}"),
+        }
+    }
+
+    /// `value`, which for a pointer is its address.
+    pub fn operand(&self, value: Value) -> String {
+        match self.pointers.get(&value).and_then(Pointer::origin) {
+            Some(Some(origin)) => format!("({} + {})", self.home(origin).address, self.held(value)),
+            _ => self.held(value),
+        }
+    }
+
+    /// `value` in the form that `holder` has.
+    fn held_by(&self, holder: Value, value: Value) -> String {
+        let is_offset = self.pointers.get(&holder).is_some_and(|it| it.origin().is_some());
+        if is_offset { self.held(value) } else { self.operand(value) }
+    }
+
+    /// A statement that ends the work-item with a fault that has no more to it than its code.
+    pub fn fail(&self, code: u64) -> String {
+        match self.options.checked {
+            true => format!("{{ code = {code}; goto fault; }}"),
+            false => "goto end;".into(),
+        }
+    }
+
+    fn define(&mut self, value: Value) {
+        let ty = self.function[value].ty;
+        if ty == Type::F64 {
+            self.extensions.insert("cl_khr_fp64");
+        }
+        self.has_halves |= ty == Type::F16;
+        let is_literal = |op| matches!(op, Op::Const(_)) || Allocation::of(op).is_some();
+        if ty != Type::Void && !is_literal(self.function[value].op) {
+            self.declare(type_name(ty), value);
+        }
+    }
+
+    fn blocks(&mut self) -> Result<(), Lacking> {
+        let function = self.function;
+        for value in floating_uses(function) {
+            self.node(value)?;
+        }
+        for block in function.reachable_blocks() {
+            if block != Function::ENTRY {
+                self.body += &format!("{block:?}:\n");
+            }
+            function[block].params.iter().for_each(|&param| self.define(param));
+            function[block].body.iter().try_for_each(|&value| self.node(value))?;
+            self.line(match &function[block].exit {
+                Exit::Jump(edge) => self.edge(edge),
+                Exit::Branch(condition, [yes, no]) => {
+                    format!(
+                        "if ({}) {} else {}",
+                        self.held(*condition),
+                        self.edge(yes),
+                        self.edge(no)
+                    )
+                }
+                Exit::Return(_) => "goto end;".into(),
+                Exit::Unreachable => self.fail(UNREACHABLE),
+            });
+        }
+        Ok(())
+    }
+
+    /// All the arguments are read before any parameter is set, since they may be the same.
+    fn edge(&self, edge: &Edge) -> String {
+        let (mut reads, mut writes) = (String::new(), String::new());
+        for (&param, &arg) in self.function[edge.to].params.iter().zip(&edge.args) {
+            let ty = type_name(self.function[param].ty);
+            reads += &format!("{ty} next_{param:?} = {}; ", self.held_by(param, arg));
+            writes += &format!("{param:?} = next_{param:?}; ");
+        }
+        format!("{{ {reads}{writes}goto {:?}; }}", edge.to)
+    }
+
+    fn node(&mut self, value: Value) -> Result<(), Lacking> {
+        self.define(value);
+        let (function, node) = (self.function, &self.function[value]);
+        let args: Vec<String> = node.args.iter().map(|&arg| self.operand(arg)).collect();
+        let (ty, from) = (node.ty, node.args.first().map_or(node.ty, |&arg| function[arg].ty));
+        let expression = match node.op {
+            Op::Const(_) | Op::Slot(_) | Op::Global(_) | Op::Argument(_) => return Ok(()),
+            Op::ArgumentSize(index) => self.home(Allocation::Argument(index)).size_text,
+            Op::ArgumentField { argument, offset } => self.field(argument, offset as usize, ty),
+            Op::Query(query) => answer(query),
+            Op::Unary(op) => expressions::unary(op, ty, &args[0]),
+            Op::Binary(op) => expressions::binary(op, ty, &args[0], &args[1]),
+            Op::Compare(predicate) => expressions::compare(predicate, from, &args[0], &args[1]),
+            Op::Fma => format!("fma({})", args.join(", ")),
+            Op::Select => {
+                let [yes, no] = [1, 2].map(|index| self.held_by(value, node.args[index]));
+                format!("{} ? {yes} : {no}", args[0])
+            }
+            Op::Convert(_) if ty.is_ptr() => self.held_by(value, node.args[0]),
+            Op::Convert(how) => expressions::convert(how, from, ty, &args[0], self.options.checked),
+            Op::Math(function) => expressions::math(function, &args),
+            Op::PtrAdd => format!("{} + {}", self.held_by(value, node.args[0]), args[1]),
+            Op::PointsInto(space) => self.points_into(node.args[0], space),
+            Op::Result(index) => format!("{}.s{index}", args[0]),
+            _ => return self.effect(value, &args),
+        };
+        self.line(format!("{value:?} = {expression};"));
+        Ok(())
+    }
+
+    fn effect(&mut self, value: Value, args: &[String]) -> Result<(), Lacking> {
+        match (self.function[value].op, args) {
+            (Op::Load { .. } | Op::Store { .. } | Op::Atomic { relaxed: true, .. }, _) => {
+                self.access(value)
+            }
+            (Op::Atomic { .. }, _) => {
+                self.line(format!("mem_fence({BOTH_FENCES});"));
+                self.access(value);
+                self.line(format!("mem_fence({BOTH_FENCES});"));
+            }
+            (Op::Fence, _) => {
+                self.line(format!("mem_fence({BOTH_FENCES});"));
+                if self.rereads_images() {
+                    self.line("atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);");
+                }
+            }
+            (Op::Check { writes }, [offset, size, limit, code]) => self.line(format!(
+                "if ({size} > {limit} || {offset} > {limit} - {size}) {{ code = {code}; \
+                 offset = {offset}; size = {size}; limit = {limit}; writes = {}; goto fault; }}",
+                u8::from(writes)
+            )),
+            (Op::Barrier(_), _) if self.options.checked => {
+                self.barriers += 1;
+                self.line(format!("resume = {0}; goto meet; after{0}:;", self.barriers));
+            }
+            (Op::Barrier(_), _) => self.line(self.barrier()),
+            (Op::Image(op, kind), _) => self.image(value, op, kind)?,
+            (Op::Print, _) => self.print(value)?,
+            (op, _) => unreachable!("no pass before the writer leaves {op:?}"),
+        }
+        Ok(())
+    }
+
+    fn rereads_images(&self) -> bool {
+        let mut kinds = self.signature.parameters.iter().map(|parameter| parameter.kind);
+        kinds.any(|kind| matches!(kind, ParameterKind::Image(ty) if ty.access == Access::ReadWrite))
+    }
+
+    fn barrier(&self) -> String {
+        let images = if self.rereads_images() { " | CLK_IMAGE_MEM_FENCE" } else { "" };
+        format!("barrier({BOTH_FENCES}{images});")
+    }
+
+    /// A field of an argument, which may lie across two words of the facts.
+    fn field(&self, argument: u32, offset: usize, ty: Type) -> String {
+        let (word, shift) = (self.words[argument as usize] + offset / 8, offset as u32 % 8 * 8);
+        let mut bits = format!("{} >> {shift}", fact(word));
+        if shift + ty.bits() > 64 {
+            bits += &format!(" | {} << {}", fact(word + 1), 64 - shift);
+        }
+        format!("as_{}(({})({bits}))", type_name(ty), type_name(Type::int_of_size(ty.size())))
+    }
+
+    /// What follows the blocks. In a checked kernel all of a group meet at one barrier, those that
+    /// have ended too, and leave together: a fault must not strand the others.
+    fn ending(&self) -> String {
+        if !self.options.checked {
+            return "end:;\n".into();
+        }
+        let [x, y, z] = [0, 1, 2].map(|d| answer(Query::GlobalId(d)));
+        let report = format!(
+            "fault:
+    if (atomic_cmpxchg((volatile global uint *)report, 0, 1) == 0) {{
+        report[1] = {x};
+        report[2] = {y};
+        report[3] = {z};
+        report[4] = code; report[5] = offset; report[6] = size; report[7] = limit; report[8] = writes;
+    }}\n"
+        );
+        if self.barriers == 0 {
+            return report + "end:;\n";
+        }
+        let barrier = self.barrier();
+        let cases: String =
+            (1..=self.barriers).map(|k| format!("    case {k}: goto after{k};\n")).collect();
+        format!(
+            "{report}    atomic_add(&ended, {GROUP_SIZE});
+end:
+    atomic_inc(&ended);
+    resume = 0;
+meet:
+    {barrier}
+    is_over = ended >= {GROUP_SIZE};
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (is_over) return;
+    switch (resume) {{
+{cases}    default: goto meet;
+    }}\n"
+        )
+    }
+
+    fn parameters(&mut self) -> Result<Vec<(Takes, String)>, Lacking> {
+        let mut all = Vec::new();
+        for (parameter, index) in self.signature.parameters.iter().zip(0..) {
+            let ty = match parameter.kind {
+                ParameterKind::Value => continue,
+                ParameterKind::Buffer(_) => "global uchar *".into(),
+                ParameterKind::Local => "local ulong *".into(),
+                ParameterKind::Sampler => "sampler_t ".into(),
+                ParameterKind::Image(ty) => {
+                    self.extensions.extend(super::images::extensions(ty));
+                    format!("{ty} ")
+                }
+            };
+            all.push((Takes::Argument(index), format!("{ty}arg{index}")));
+        }
+        all.push((Takes::Facts, "Facts facts".into()));
+        let scratch = launch::scratch_argument(self.signature);
+        if self.accessed.contains_key(&Allocation::Argument(scratch).code()) {
+            all.push((Takes::Scratch, format!("local ulong *arg{scratch}")));
+        }
+        if self.accessed.values().any(|home| home.space == Space::Global && !home.is_buffer()) {
+            all.push((Takes::Variables, "global uchar *variables".into()));
+        }
+        if self.options.checked {
+            all.push((Takes::Report, "global ulong *report".into()));
+        }
+        Ok(all)
+    }
+
+    /// The declarations of the allocations: those outside the kernel, and those inside.
+    ///
+    /// A compiler may give a value that was never stored one meaning in a check and another in the
+    /// access, so a checked kernel clears what it declares.
+    fn allocations(&self) -> [String; 2] {
+        let (mut outside, mut inside, mut clearing) = (String::new(), String::new(), String::new());
+        let offsets: FxHashMap<GlobalId, u64> = launch::variable_offsets(self.module).collect();
+        let own = answer(Query::LocalLinearId);
+        for Home { allocation, name, space, size, .. } in self.accessed.values() {
+            let words = size.unwrap_or(0).div_ceil(8).max(1);
+            match (*allocation, space) {
+                (Allocation::Argument(_), Space::Local) => {}
+                (Allocation::Argument(index), _) => {
+                    let offset = fact(self.words[index as usize] + BUFFER_OFFSET);
+                    inside += &format!("    {name} += {offset};\n");
+                }
+                (Allocation::Global(id), Space::Global) => {
+                    inside +=
+                        &format!("    global uchar *{name} = variables + {}UL;\n", offsets[&id]);
+                }
+                (Allocation::Global(id), Space::Constant) => {
+                    let size = pointers::initial_size(&self.module.globals[id.index()]);
+                    let mut bytes = vec![0; size.max(1) as usize];
+                    pointers::initialize(self.module, id, &mut bytes);
+                    let numbers = bytes.chunks(8).map(launch::little_endian);
+                    let numbers: String =
+                        numbers.map(|word| format!("\n    {word:#x}UL,")).collect();
+                    outside += &format!("constant ulong {name}[{words}] = {{{numbers}\n}};\n");
+                }
+                (_, Space::Local) => {
+                    inside += &format!("    local ulong {name}[{words}];\n");
+                    clearing += &format!(
+                        "    for (size_t i = {own}; i < {words}; i += {GROUP_SIZE}) {name}[i] = 0;\n"
+                    );
+                }
+                _ if self.options.checked => {
+                    inside += &format!("    ulong {name}[{words}] = {{0}};\n")
+                }
+                _ => inside += &format!("    ulong {name}[{words}];\n"),
+            }
+        }
+        if self.options.checked {
+            inside += "    ulong code = 0, offset = 0, size = 0, limit = 0, writes = 0;\n";
+            if self.barriers > 0 {
+                inside += "    local uint ended;\n    uint resume = 0;\n    bool is_over;\n";
+                clearing += &format!("    if ({own} == 0) ended = 0;\n");
+            }
+            if !clearing.is_empty() {
+                inside += &(clearing + "    barrier(CLK_LOCAL_MEM_FENCE);\n");
+            }
+        }
+        [outside, inside]
+    }
+
+    fn finish(mut self) -> Result<Written, Lacking> {
+        let (takes, parameters): (Vec<_>, Vec<_>) = self.parameters()?.into_iter().unzip();
+        let mut text = String::from("#pragma OPENCL FP_CONTRACT OFF\n");
+        for extension in self.extensions.iter().filter(|name| name.starts_with("cl_")) {
+            text += &format!("#pragma OPENCL EXTENSION {extension} : enable\n");
+        }
+        let double = self.extensions.contains("cl_khr_fp64").then_some("double");
+        for ty in ["uchar", "ushort", "uint", "ulong", "float"].into_iter().chain(double) {
+            text += &format!("typedef {ty} __attribute__((may_alias)) {ty}_a;\n");
+            text += &format!("typedef {ty} __attribute__((may_alias, aligned(1))) {ty}_u;\n");
+        }
+        text += &format!(
+            "typedef struct {{ ulong w[{}]; }} Facts;\n",
+            self.words[self.words.len() - 1]
+        );
+        if self.has_halves {
+            text += HALF_FUNCTIONS;
+        }
+        text.extend(self.samplers.iter().map(|&bits| super::images::declare_sampler(bits)));
+        let [outside, inside] = self.allocations();
+        text += &format!("{outside}\nkernel void {KERNEL_NAME}({}) {{\n", parameters.join(", "));
+        text.extend([
+            &inside,
+            "    int second;\n",
+            &self.variables,
+            &self.body,
+            &self.ending(),
+            "}\n",
+        ]);
+        Ok(Written {
+            text,
+            parameters: takes,
+            extensions: self.extensions.into_iter().collect(),
+            signature: self.signature.clone(),
+            slots: self.function.slots.clone(),
+        })
+    }
+}

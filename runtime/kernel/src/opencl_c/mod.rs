@@ -1,0 +1,97 @@
+//! Writes a kernel as portable OpenCL C 1.2, for drivers that take no SPIR-V.
+//!
+//! Integers are unsigned, so they wrap; memory is bytes, so layouts are exact; and no name of the
+//! module enters the text. OpenCL C 1.2 has no generic pointers, no variables at program scope and
+//! no short groups, so `pointers` become numbers and `launch` supplies the rest as arguments.
+//! `function` writes the control flow, and `expressions`, `access`, `images` and `print` the nodes.
+
+mod access;
+mod collectives;
+mod expressions;
+mod function;
+mod images;
+mod launch;
+mod pointers;
+mod print;
+
+use crate::analysis::Bounds;
+use crate::ir::{Kernel, Module, Slot};
+use crate::passes::{self, Context, TooLarge};
+use crate::reflect::Signature;
+pub use launch::{Operand, Part, REPORT_WORDS, SCRATCH_BYTES, Takes, initial_variables, parts};
+
+/// The name of the one kernel in the text.
+pub const KERNEL_NAME: &str = "raddle_kernel";
+
+/// What the text may assume of its launches, and what it must do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether an access outside its allocation is reported rather than made.
+    pub checked: bool,
+    /// A power of two that divides the offset of every buffer. An access that it does not prove to
+    /// be aligned is written as one that is not, which many devices do byte by byte.
+    pub alignment: u64,
+}
+
+impl Options {
+    /// Those for buffers at any offset.
+    pub fn new(checked: bool) -> Self {
+        Self { checked, alignment: 1 }
+    }
+}
+
+/// Why a kernel cannot be written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum WriteError {
+    /// It uses what OpenCL C 1.2 has no words for.
+    #[error("kernel {kernel:?} uses {feature}, which OpenCL C 1.2 lacks; run it on a CPU device")]
+    Unsupported {
+        /// The kernel's name.
+        kernel: String,
+        /// What it uses.
+        feature: &'static str,
+    },
+    /// It is too large.
+    #[error("kernel {0:?} cannot be written as OpenCL C: {1}")]
+    TooLarge(String, TooLarge),
+}
+
+/// What a kernel uses that OpenCL C 1.2 lacks.
+type Lacking = &'static str;
+
+/// A kernel as source, for a little-endian device with 64-bit integers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Written {
+    /// The program, whose kernel is [`KERNEL_NAME`]. Division and `sqrt` of floats are correctly
+    /// rounded only if it is built with `-cl-fp32-correctly-rounded-divide-sqrt`.
+    pub text: String,
+    /// What to pass for each of its parameters.
+    pub parameters: Vec<Takes>,
+    /// The extensions that the device must have, sorted. With `__opencl_c_read_write_images` among
+    /// them, the text must be built as OpenCL C 2.0 or later.
+    pub extensions: Vec<&'static str>,
+    signature: Signature,
+    slots: Vec<Slot>,
+}
+
+/// Writes `kernel`, which is one of `module`.
+pub fn write(module: &Module, kernel: &Kernel, options: Options) -> Result<Written, WriteError> {
+    let signature = &kernel.signature;
+    let unsupported = |feature| WriteError::Unsupported { kernel: signature.name.clone(), feature };
+    let _mode = crate::DefaultFloatMode::enter();
+    let context = Context { module, bounds: Bounds::default() };
+    let mut function = passes::inline(module, kernel.function)
+        .map_err(|error| WriteError::TooLarge(signature.name.clone(), error))?;
+    passes::optimize(&context, &mut function);
+    if options.checked {
+        passes::check_bounds(module, signature, &mut function);
+    }
+    passes::lower_copies(&mut function);
+    collectives::lower(&mut function, launch::scratch_argument(signature)).map_err(unsupported)?;
+    print::narrow_floats(&mut function);
+    passes::simplify(&context, &mut function);
+    function::write(module, signature, &function, options).map_err(unsupported)
+}
