@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use raddle_kernel::source;
+use spirv::{Decoration, Op};
 
 const CLANG: &str = "-cl-std=CL3.0 -w -fno-crash-diagnostics";
 
@@ -49,8 +50,42 @@ impl Producer {
             run(&format!("{clang} -Xclang -disable-llvm-passes -c k.ll -o k.bc"), folder)?;
             run("llvm-spirv-15 k.bc -o k.spv", folder)?;
         }
-        Ok(std::fs::read(folder.join("k.spv")).expect("the compiler's output"))
+        let module = std::fs::read(folder.join("k.spv")).expect("the compiler's output");
+        if has_lost_a_decoration(&module) {
+            return Err(format!("{self} put a conversion's rounding or saturation on another id"));
+        }
+        Ok(module)
     }
+}
+
+/// llvm-spirv 15 decorates an id that it never defines, if a phi names a conversion before it is
+/// made. The module then means something other than its source.
+fn has_lost_a_decoration(module: &[u8]) -> bool {
+    let words: Vec<u32> =
+        module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let (mut rest, mut lost) = (&words[5..], Vec::new());
+    while let Some(first) = rest.first() {
+        let instruction;
+        (instruction, rest) = rest.split_at((first >> 16) as usize);
+        let is_for_conversion = |decoration| {
+            matches!(
+                Decoration::from_u32(decoration),
+                Some(Decoration::SaturatedConversion | Decoration::FPRoundingMode)
+            )
+        };
+        match (first & 0xffff, instruction) {
+            (op, &[_, id, decoration, ..]) if op == Op::Decorate as u32 => {
+                lost.extend(is_for_conversion(decoration).then_some(id));
+            }
+            (op, &[_, _, id, _])
+                if (Op::ConvertFToU as u32..=Op::SatConvertUToS as u32).contains(&op) =>
+            {
+                lost.retain(|&decorated| decorated != id);
+            }
+            _ => {}
+        }
+    }
+    !lost.is_empty()
 }
 
 /// Makes a plain copy of each `freeze`, which the optimizer writes and llvm-spirv 15 refuses.

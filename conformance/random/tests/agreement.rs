@@ -17,6 +17,14 @@ fn the_host_agrees_with_the_reference() {
 }
 
 #[test]
+fn a_module_that_lost_a_saturation_is_the_fault_of_its_producer() {
+    let source = Case::source(&[Case::new(1376)]);
+    let complaint = Producer::Clang15(2).compile(&source).unwrap_err();
+    assert!(complaint.contains("saturation"), "{complaint}");
+    assert!(Producer::Clang15(0).compile(&source).is_ok());
+}
+
+#[test]
 fn a_seed_fixes_its_case() {
     assert_eq!(Case::new(7).to_string(), Case::new(7).to_string());
     assert_ne!(Case::new(7).to_string(), Case::new(8).to_string());

@@ -119,3 +119,19 @@ fn a_row_that_ends_early_has_run_all_that_had_work() {
         },
     );
 }
+
+#[test]
+fn a_copy_between_chosen_private_pointers_is_work_for_every_item() {
+    each_item(
+        "uint a[4] = {1, 2, 3, 4}, b[4] = {5, 6, 7, 8};
+        b[zero] = x;
+        SYNC;
+        private uint *to, *from;
+        if (zero == 0) { to = a + (in[zero] & zero); from = b + (in[zero + 1] & zero); }
+        else { to = b + (in[2] & 3); from = a + (in[3] & 3); }
+        *to = *from;
+        SYNC;
+        out[g] = a[zero] + b[zero + 1];",
+        |item| item.x + 6,
+    );
+}

@@ -51,7 +51,11 @@ fn recomputable(function: &Function, is_shared: impl Fn(Value) -> bool) -> Vec<b
     let mut costs: Vec<Option<u8>> = vec![None; function.value_count()];
     for value in function.body() {
         let node = &function[value];
+        let reads_float = node.args.iter().any(|&arg| function[arg].ty.is_float());
         let own = match node.op {
+            // A NaN, or a float out of range, may give another integer the second time. A pointer
+            // that was kept would then escape the check that was computed again.
+            _ if reads_float && !node.ty.is_float() => continue,
             Op::Math(_) | Op::Unary(UnaryOp::Sqrt) | Op::Binary(FDiv) => continue,
             Op::Binary(UDiv | SDiv | URem | SRem) => RECOMPUTE_BUDGET / 3,
             Op::Convert(_) => 0,

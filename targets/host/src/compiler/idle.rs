@@ -105,6 +105,7 @@ impl FarItem<'_> {
         let stored = &function[self.resolve(node.args[1])];
         // Only this work-item writes its part of a private array, and it has stored nothing yet.
         let is_put_back = stored.op == (Op::Load { volatile: false })
+            && matches!(function[node.args[0]].op, Op::Address(_))
             && function[stored.args[0]] == function[node.args[0]]
             && function[node.args[0]].ty == Type::Ptr(raddle_kernel::ir::Space::Private);
         !is_put_back && !self.is_cell(node.args[0])

@@ -24,8 +24,11 @@ const MAX_RARE_REGISTERS: u32 = 2;
 /// A tile takes several registers a value only while the kernel stays under this many operations,
 /// which bounds the time to compile it.
 const CODE_BUDGET: usize = 2400;
+/// With more bounds checks than this in vector code, LLVM's time grows with their square.
+const MAX_CHECKS: usize = 600;
 
-/// The most registers that a value may take, given the time that compiling them costs.
+/// The most registers that a value may take, given the time that compiling them costs. With 0 it
+/// stays scalar.
 #[derive(Clone, Copy)]
 pub struct Effort(u32);
 
@@ -41,6 +44,15 @@ impl Effort {
             function.body().map(weight).sum::<usize>() + 4 * function.reachable_blocks().len()
         };
         let size: usize = regions.all.iter().map(|region| size_of(&region.function)).sum();
+        let checks = regions.all.iter().flat_map(|region| {
+            region
+                .function
+                .body()
+                .filter(|&value| matches!(region.function[value].op, Op::Check { .. }))
+        });
+        if checks.count() > MAX_CHECKS {
+            return Self(0);
+        }
         let most = if is_rare { MAX_RARE_REGISTERS } else { MAX_TILE_REGISTERS };
         Self((CODE_BUDGET / size.max(1)).clamp(1, most as usize) as u32)
     }
@@ -71,6 +83,7 @@ pub enum Reason {
     OneItem,
     PrivateMemory,
     MayWait,
+    ManyChecks,
     Slower,
 }
 
@@ -80,6 +93,7 @@ impl fmt::Display for Reason {
             Self::OneItem => "a work-group has one work-item",
             Self::PrivateMemory => "its private variables are too large to hold for several work-items",
             Self::MayWait => "it loops on an atomic, so one work-item may be waiting for another",
+            Self::ManyChecks => "it has so many bounds checks that vector code would take long to compile",
             Self::Slower => "vectors would be slower, as its work is mostly scattered accesses, atomics or uneven loops",
         })
     }
@@ -108,7 +122,7 @@ impl Plan {
     /// The plan for one of `regions`.
     pub fn choose(region: &Region, regions: &Regions, isa: &Isa, effort: Effort) -> Self {
         // A row that ends early is mostly short.
-        let effort = if region.first_idle.is_some() { Effort(1) } else { effort };
+        let effort = if region.first_idle.is_some() { Effort(effort.0.min(1)) } else { effort };
         let (tile, reason) = match choose_tile(&region.function, regions, isa, effort) {
             Ok(tile) => (tile, None),
             Err(reason) => (Tile::SCALAR, Some(reason)),
@@ -132,6 +146,8 @@ fn choose_tile(
         return Err(Reason::OneItem);
     } else if regions.lane_limit == Some(1) {
         return Err(Reason::PrivateMemory);
+    } else if registers == 0 {
+        return Err(Reason::ManyChecks);
     } else if may_wait(function, &schedule) {
         return Err(Reason::MayWait);
     }

@@ -119,6 +119,36 @@ fn the_steps_of_a_reduction_end_early() {
 }
 
 #[test]
+fn an_index_from_a_float_is_converted_once_for_its_pointer_and_its_check() {
+    let version = usual(
+        "kernel void k(global uint *a, global uint *b, global const uint *in, float f) {
+            global uint *p = (in[get_local_id(0)] & 1 ? a : b) + (uint)(f + get_local_id(0));
+            barrier(CLK_LOCAL_MEM_FENCE);
+            atomic_inc(p);
+        }",
+        [64, 1, 1],
+    );
+    let is_conversion = |op| op == Op::Convert(raddle_kernel::ir::Conversion::FloatToUnsigned);
+    assert_eq!(version.count(0, is_conversion), 1);
+}
+
+#[test]
+fn hundreds_of_checks_leave_only_the_groups_at_an_edge_scalar() {
+    let terms: String = (0..700).map(|k| format!("sum = sum * 3 + in[g + {k}];")).collect();
+    let module = read(&format!(
+        "kernel void k(global uint *out, global const uint *in) {{
+            int g = get_global_id(0), sum = 0;
+            {terms}
+            out[g] = sum;
+        }}"
+    ));
+    let isa = isa(Level::Avx2, "");
+    let kernel = vectorize(&module, true, [64, 1, 1], &isa);
+    let reasons = kernel.versions().map(|version| version.plans[0].reason);
+    assert_eq!(Vec::from_iter(reasons), [None, Some(plan::Reason::ManyChecks)]);
+}
+
+#[test]
 fn a_ragged_loop_of_gathers_stays_scalar_and_one_of_arithmetic_does_not() {
     let width = |text| usual(text, [64, 1, 1]).plans[0].tile.width;
     assert_eq!(width(include_str!("../../../../kernels/spmv.cl")), 1);

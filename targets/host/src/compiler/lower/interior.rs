@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 
 use super::ranges::{Basis, Range, Ranges};
 
-/// A larger function is not compiled twice.
+/// A larger function is not compiled twice, unless that spares it checks.
 const MAX_NODES: usize = 4000;
 /// A longer test would cost a small group more than it saves.
-const MAX_ASSUMPTIONS: usize = 400;
+const MAX_NEEDS: usize = 200;
 /// A global id is mostly above a smaller constant, and below any other bound.
 const MARGIN: i64 = 64;
 
@@ -33,7 +33,8 @@ enum Outcome {
 
 /// `function` is in loop form. Gives nothing if there is nothing to leave out.
 pub fn interior(function: &Function, bounds: Bounds) -> Option<Interior> {
-    if function.body().count() > MAX_NODES {
+    let has_checks = function.body().any(|value| matches!(function[value].op, Op::Check { .. }));
+    if function.body().count() > MAX_NODES && !has_checks {
         return None;
     }
     let cfg = Cfg::new(function);
@@ -142,7 +143,7 @@ impl Guesser<'_> {
     fn visit(&mut self, value: Value, is_tested_later: bool, is_conditional: bool) {
         use BinaryOp::*;
         let guess = match self.function[value].op {
-            _ if self.outcomes.len() >= MAX_ASSUMPTIONS => None,
+            _ if self.basis.need_count() >= MAX_NEEDS => None,
             Op::Compare(predicate) => self.comparison(value, predicate),
             Op::Binary(op @ (UMin | UMax | SMin | SMax)) => self.clamp(value, op),
             Op::Check { .. } => self.check(value, is_conditional),

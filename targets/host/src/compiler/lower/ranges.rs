@@ -52,6 +52,10 @@ impl Basis {
         self.needs.is_empty() && !self.is_false
     }
 
+    pub fn need_count(&self) -> usize {
+        self.needs.len()
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.needs.extend(&other.needs);
         // Of the needs between one pair, that with the widest gap covers the rest.
