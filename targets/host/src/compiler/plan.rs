@@ -24,7 +24,7 @@ const MAX_RARE_REGISTERS: u32 = 2;
 /// A tile takes several registers a value only while the kernel stays under this many operations,
 /// which bounds the time to compile it.
 const CODE_BUDGET: usize = 2400;
-/// With more bounds checks than this in vector code, LLVM's time grows with their square.
+/// Code that few groups run stays scalar if it has more bounds checks, which are slow to compile.
 const MAX_CHECKS: usize = 600;
 
 /// The most registers that a value may take, given the time that compiling them costs. With 0 it
@@ -50,7 +50,7 @@ impl Effort {
                 .body()
                 .filter(|&value| matches!(region.function[value].op, Op::Check { .. }))
         });
-        if checks.count() > MAX_CHECKS {
+        if is_rare && checks.count() > MAX_CHECKS {
             return Self(0);
         }
         let most = if is_rare { MAX_RARE_REGISTERS } else { MAX_TILE_REGISTERS };

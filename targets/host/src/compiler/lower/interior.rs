@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::ranges::{Basis, Range, Ranges};
 
-/// A larger function is not compiled twice, unless that spares it checks.
+/// A larger function is not compiled twice, unless that spares it most of its checks.
 const MAX_NODES: usize = 4000;
 /// A longer test would cost a small group more than it saves.
 const MAX_NEEDS: usize = 200;
@@ -33,10 +33,6 @@ enum Outcome {
 
 /// `function` is in loop form. Gives nothing if there is nothing to leave out.
 pub fn interior(function: &Function, bounds: Bounds) -> Option<Interior> {
-    let has_checks = function.body().any(|value| matches!(function[value].op, Op::Check { .. }));
-    if function.body().count() > MAX_NODES && !has_checks {
-        return None;
-    }
     let cfg = Cfg::new(function);
     let loops = Loops::new(function, &cfg);
     let mut guesser = Guesser {
@@ -58,7 +54,10 @@ pub fn interior(function: &Function, bounds: Bounds) -> Option<Interior> {
         }
     }
     let Guesser { ranges, outcomes, basis, .. } = guesser;
-    if outcomes.is_empty() {
+    let checks = function.body().filter(|&value| matches!(function[value].op, Op::Check { .. }));
+    let (spared, left): (Vec<_>, Vec<_>) = checks.partition(|check| outcomes.contains_key(check));
+    if outcomes.is_empty() || function.body().count() > MAX_NODES && spared.len() <= 3 * left.len()
+    {
         return None;
     }
     let mut function = function.clone();
