@@ -19,6 +19,9 @@ unsafe impl Sync for Storage {}
 /// What the flaws need to know of the target's objects.
 pub trait Objects {
     fn size_of(&self, buffer: BufferHandle) -> u64;
+    /// # Safety
+    /// The buffer is live, and no dispatch is using it.
+    unsafe fn contents(&self, buffer: BufferHandle) -> Vec<u8>;
     fn is_builtin(&self, launch: &Launch<'_>) -> bool;
 }
 
@@ -37,6 +40,16 @@ pub unsafe fn break_list<'a>(
         (CallsFirst, _) => list.sort_by_key(|command| !matches!(command, Command::Callback(_))),
         (DropsQueries, _) => list.retain(|command| !matches!(command, Command::Query { .. })),
         (SkipsLaunches, _) => list.retain(|command| !matches!(command, Command::Launch(_))),
+        (StagesBuffers, 1) if let Command::Launch(launch) = list[0] => {
+            for argument in launch.arguments.iter() {
+                if let Argument::Buffer(Region { buffer, .. }) = *argument {
+                    // SAFETY: the buffer is live. That it may be in use is the flaw.
+                    let copy = stored(&mut storage.bytes, unsafe { objects.contents(buffer) });
+                    let destination = Region { buffer, offset: 0, size: copy.len() as u64 };
+                    list.insert(0, Command::Write { source: copy.as_ptr(), destination });
+                }
+            }
+        }
         (RepeatsLaunches, _) => {
             list.extend(commands.iter().filter(|command| matches!(command, Command::Launch(_))));
         }

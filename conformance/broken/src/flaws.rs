@@ -82,6 +82,7 @@ flaws! {
     RangeAsOffset "launch.range" "Runs a range as a smaller grid with an offset, so group ids are off"
     RangeFromZero "launch.range" "Starts every range at the first group in z"
     IgnoresOffsets "argument.buffer" "Binds each buffer from its start"
+    StagesBuffers "memory.exact" "Writes back an old copy of all of a launch's buffers"
     ChecksBuffers "launch.checked" "Checks accesses against the buffer, not the region"
     NarrowConstants "module.specialized" "Keeps 32 bits of a specialization constant"
     CountsNothing "commands.progress" "Counts no work-groups"

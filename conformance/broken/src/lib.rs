@@ -101,6 +101,14 @@ impl<const PANICS: bool> Objects for Broken<PANICS> {
         self.buffers.lock().unwrap()[&buffer].size
     }
 
+    unsafe fn contents(&self, buffer: BufferHandle) -> Vec<u8> {
+        // SAFETY: the caller vouches for the buffer, and the host sees all of the reference's.
+        unsafe {
+            let address = self.good.buffer_address(buffer).expect("the buffer has an address");
+            std::slice::from_raw_parts(address, self.size_of(buffer) as usize).to_vec()
+        }
+    }
+
     fn is_builtin(&self, launch: &Launch<'_>) -> bool {
         self.builtins.lock().unwrap().contains(&launch.kernel)
     }

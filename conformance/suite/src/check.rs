@@ -1,5 +1,6 @@
 //! How a test compares, and how it fails.
 
+use std::cell::RefCell;
 use std::fmt::{Debug, Display};
 use std::panic::Location;
 
@@ -20,31 +21,43 @@ impl Failure {
     }
 
     #[track_caller]
-    fn of_call(actual: impl Display) -> Self {
+    fn of_call(call: impl Display, actual: impl Display) -> Self {
         let place = Location::caller();
         let file = place.file().rsplit_once("src/").map_or(place.file(), |(_, file)| file);
-        Self::new(format!("the call at {file}:{} of the suite", place.line()), "success", actual)
+        Self::new(format!("{call} ({file}:{} of the suite)", place.line()), "success", actual)
     }
+}
+
+thread_local! {
+    /// What gave this thread its latest error of a target. The error itself must stay as it came,
+    /// since tests compare causes.
+    static ORIGIN: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Notes what gave `result`, for the failure that it may become.
+pub fn blame<T>(origin: impl Display, result: raddle_mux::Result<T>) -> raddle_mux::Result<T> {
+    result.inspect_err(|_| ORIGIN.set(Some(origin.to_string())))
 }
 
 impl From<raddle_core::Error> for Failure {
     #[track_caller]
     fn from(error: raddle_core::Error) -> Self {
-        Self::of_call(error)
+        Self::of_call("a call of the Rust API", error)
     }
 }
 
 impl From<raddle_mux::Error> for Failure {
     #[track_caller]
     fn from(error: raddle_mux::Error) -> Self {
-        Self::of_call(format_args!("{:?}: {error}", error.kind))
+        let origin = ORIGIN.take().unwrap_or_else(|| "a call on the target".into());
+        Self::of_call(origin, format_args!("{:?}: {error}", error.kind))
     }
 }
 
 impl From<std::io::Error> for Failure {
     #[track_caller]
     fn from(error: std::io::Error) -> Self {
-        Self::of_call(error)
+        Self::of_call("a call of the system", error)
     }
 }
 

@@ -3,6 +3,7 @@
 //! The runtime hides some faults of a target, since it keeps its own record of semaphores and
 //! failures. A test that comes this way must itself keep to valid usage.
 
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
@@ -18,17 +19,18 @@ use raddle_mux::{
 };
 
 use crate::Context;
-use crate::check::{Outcome, equal, holds};
+use crate::check::{Outcome, blame, equal, holds};
 
 /// The kernels that the tests of the contract launch.
 pub const KERNELS: &[u8] = include_bytes!("tests/contract.spv");
 
 /// Makes a call on the target of a [`Direct`].
 macro_rules! call {
-    ($direct:expr, $call:ident($($argument:expr),*)) => {
+    ($direct:expr, $call:ident($($argument:expr),*)) => {{
         // SAFETY: the tests keep to valid usage, and a `Direct` keeps their objects alive.
-        unsafe { raddle_mux::Target::$call($direct.target $(, $argument)*) }
-    };
+        let result = unsafe { raddle_mux::Target::$call($direct.target $(, $argument)*) };
+        $crate::check::blame(concat!("the call `", stringify!($call), "`"), result)
+    }};
 }
 pub(crate) use call;
 
@@ -40,6 +42,8 @@ pub struct Direct<'a> {
     pub info: DeviceInfo,
     objects: Mutex<Vec<Object>>,
     dispatches: Mutex<Vec<Done>>,
+    /// The kinds of command in each command buffer, for the report of a failure.
+    kinds: Mutex<HashMap<CommandsHandle, String>>,
 }
 
 enum Object {
@@ -59,7 +63,8 @@ impl<'a> Direct<'a> {
     }
 
     fn at(target: &'a Proxy, index: u32, info: DeviceInfo) -> Self {
-        Self { target, index, info, objects: Mutex::default(), dispatches: Mutex::default() }
+        let (objects, dispatches, kinds) = Default::default();
+        Self { target, index, info, objects, dispatches, kinds }
     }
 
     /// The same device, for objects that are to be destroyed sooner.
@@ -197,8 +202,12 @@ impl<'a> Direct<'a> {
     }
 
     pub fn commands(&self, commands: &[Command<'_>]) -> Result<CommandsHandle> {
-        let commands = call!(self, create_commands(self.index, List::new(commands)))?;
-        Ok(self.keep(commands, Object::Commands))
+        let kinds =
+            Vec::from_iter(commands.iter().map(name_of).collect::<BTreeSet<_>>()).join(", ");
+        let handle = call!(self, create_commands(self.index, List::new(commands)));
+        let handle = blame(format_args!("the call `create_commands`, of [{kinds}]"), handle)?;
+        self.kinds.lock().unwrap().insert(handle, kinds);
+        Ok(self.keep(handle, Object::Commands))
     }
 
     pub fn dispatch(
@@ -218,7 +227,10 @@ impl<'a> Direct<'a> {
         signals: &[Point],
         then: impl FnOnce() + Send + 'static,
     ) -> Result<Done> {
-        let (done, completion) = Done::new(then);
+        let (mut done, completion) = Done::new(then);
+        if let Some(kinds) = self.kinds.lock().unwrap().get(&commands) {
+            done.name = format!("a dispatch of [{kinds}]");
+        }
         self.dispatches.lock().unwrap().push(done.clone());
         let (waits, signals) = (List::new(waits), List::new(signals));
         call!(self, dispatch(self.index, commands, waits, signals, completion))?;
@@ -251,7 +263,7 @@ impl<'a> Direct<'a> {
     pub fn close(mut self) -> Outcome {
         let dispatches = self.dispatches.lock().unwrap().clone();
         dispatches.iter().for_each(|done| drop(done.wait()));
-        self.destroy()?;
+        blame("a `destroy_` call", self.destroy())?;
         dispatches.iter().try_for_each(|done| equal("calls of a completion", 1, done.calls()))
     }
 
@@ -285,6 +297,21 @@ impl Drop for Direct<'_> {
     }
 }
 
+fn name_of(command: &Command<'_>) -> &'static str {
+    match command {
+        Command::Read { .. } => "Read",
+        Command::Write { .. } => "Write",
+        Command::Copy { .. } => "Copy",
+        Command::Fill { .. } => "Fill",
+        Command::Launch(_) => "Launch",
+        Command::CopyBlock { .. } => "CopyBlock",
+        Command::FillImage { .. } => "FillImage",
+        Command::Callback(_) => "Callback",
+        Command::Query { .. } => "Query",
+        _ => "a newer command",
+    }
+}
+
 /// `None` if the target leaves the call out.
 pub fn offered<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
@@ -295,7 +322,10 @@ pub fn offered<T>(result: Result<T>) -> Result<Option<T>> {
 
 /// The record of a completion.
 #[derive(Clone)]
-pub struct Done(Arc<Record>);
+pub struct Done {
+    record: Arc<Record>,
+    name: String,
+}
 
 struct Record {
     /// For each call, its place among those of all completions, and what it said.
@@ -330,17 +360,18 @@ impl Done {
         let then = Mutex::new(Some(Box::new(then) as Box<_>));
         let record = Arc::new(Record { calls: Mutex::default(), called: Condvar::new(), then });
         let fields = Fields(Arc::into_raw(record.clone()), call);
+        let done = Self { record, name: "a dispatch".into() };
         // SAFETY: the ABI fixes this layout.
-        (Self(record), unsafe { std::mem::transmute::<Fields, Completion>(fields) })
+        (done, unsafe { std::mem::transmute::<Fields, Completion>(fields) })
     }
 
     fn first_call(&self) -> (u64, Result<()>) {
-        let calls = self.0.calls.lock().unwrap();
-        self.0.called.wait_while(calls, |calls| calls.is_empty()).unwrap()[0].clone()
+        let calls = self.record.calls.lock().unwrap();
+        self.record.called.wait_while(calls, |calls| calls.is_empty()).unwrap()[0].clone()
     }
 
     pub fn wait(&self) -> Result<()> {
-        self.first_call().1
+        blame(&self.name, self.first_call().1)
     }
 
     /// Waits for both, and says whether this one was called first.
@@ -349,7 +380,7 @@ impl Done {
     }
 
     pub fn calls(&self) -> usize {
-        self.0.calls.lock().unwrap().len()
+        self.record.calls.lock().unwrap().len()
     }
 }
 

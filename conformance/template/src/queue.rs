@@ -52,6 +52,8 @@ impl Dispatch {
         for (semaphore, value) in &self.signals {
             semaphore.settle(*value, &result);
         }
+        // With a second thread, a dispatch that waits for this one could now finish first, against
+        // `order.completions`: call `done` before the signals then.
         // No lock is held, since the runtime may call the target from here.
         self.done.finish(&result);
     }

@@ -72,7 +72,7 @@ pub fn write(options: &Options, json: bool) -> Result<()> {
     }
     print(&format!(
         "wrote the target {name:?} to {}; in that folder, try\n\n  cargo build\n  raddle \
-         conformance --library {library}\n\nThe guide is {raddle}/docs/targets.md\n",
+         conformance --library {library}\n\nIf CARGO_TARGET_DIR is set, it takes the place of `target`.\nThe guide is {raddle}/docs/targets.md\n",
         folder.display(),
     ))
 }

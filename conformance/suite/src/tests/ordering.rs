@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use raddle_mux::{Argument, Command, Point, Region};
+use raddle_mux::{Argument, Command, Grid, Point, Region};
 
 use crate::check::{Failure, Outcome, equal, same};
 use crate::direct::{
@@ -22,6 +22,7 @@ pub(super) const TESTS: &[Test] = &[
     test!(a_long_chain_runs_unattended, ["order.waits", "order.progress", "order.completions"]),
     test!(random_graphs_keep_their_order, ["order.waits", "order.signals", "order.completions"]),
     test!(unordered_writes_may_be_neighbours, ["memory.exact"]),
+    test!(unordered_launches_may_be_neighbours, ["memory.exact"], SPIRV),
     test!(a_command_buffer_runs_each_time, ["commands.reuse"]),
     test!(a_launch_runs_each_time, ["commands.reuse"], SPIRV),
     test!(launches_and_transfers_keep_their_order, ["order.commands", "order.waits"], SPIRV),
@@ -221,6 +222,38 @@ fn unordered_writes_may_be_neighbours(cx: &Context) -> Outcome {
     let dones = (0..bytes.len()).map(set).collect::<Result<Vec<_>, _>>()?;
     dones.iter().try_for_each(Done::wait)?;
     same("bytes that were each set by a dispatch", &bytes, &t.contents(buffer)?)
+}
+
+/// Stripes of one buffer go in turn to a launch that is given the stripe, to a launch that is given
+/// the whole buffer, and to a transfer.
+fn unordered_launches_may_be_neighbours(cx: &Context) -> Outcome {
+    const STRIPE: usize = 1001;
+    const STRIPES: u32 = 30;
+    let t = Direct::new(cx);
+    let (kernel, whole) = (t.kernel("advance")?, grid(&[STRIPE as u64], &[16]));
+    for _ in 0..5 {
+        let x = t.buffer(4 * STRIPE * STRIPES as usize)?;
+        let set = |number: u32| {
+            let first = STRIPE * (number as usize - 1);
+            let (stripe, moved) =
+                (x.part(4 * first, 4 * STRIPE), Grid { offset: [first as u64, 0, 0], ..whole });
+            match number % 3 {
+                0 => t.commands(&[fill(stripe, &number.to_ne_bytes())]),
+                1 => t.commands(&[launch(
+                    kernel,
+                    whole,
+                    &[Argument::Buffer(stripe), value(&number)],
+                )]),
+                _ => t.commands(&[launch(kernel, moved, &[Argument::Buffer(x), value(&number)])]),
+            }
+        };
+        let commands = (1..=STRIPES).map(set).collect::<Result<Vec<_>, _>>()?;
+        let dones = commands.into_iter().map(|commands| t.dispatch(commands, &[], &[]));
+        dones.collect::<Result<Vec<_>, _>>()?.iter().try_for_each(Done::wait)?;
+        let expected: Vec<_> = (1..=STRIPES).flat_map(|number| [number; STRIPE]).collect();
+        same("stripes that unordered launches and fills each set", &expected, &t.contents(x)?)?;
+    }
+    Ok(())
 }
 
 fn a_command_buffer_runs_each_time(cx: &Context) -> Outcome {

@@ -89,6 +89,14 @@ fn open(library: Option<&Path>, name: Option<&str>) -> std::result::Result<Devic
         Some(path) => {
             // SAFETY: who names the library vouches for it, and this process is there to be lost.
             unsafe { alone.load_library(path) };
+            match alone.problems().pop() {
+                Some(raddle::Error::Library { problem, .. }) => {
+                    let path = path.strip_prefix(".").unwrap_or(path);
+                    return Err(format!("cannot open {}: {problem}", path.display()));
+                }
+                Some(problem) => return Err(problem.to_string()),
+                None => {}
+            }
             (&alone, alone.devices().first().map(Device::to_string))
         }
         None => (raddle::registry(), Some("host".into())),
@@ -96,7 +104,7 @@ fn open(library: Option<&Path>, name: Option<&str>) -> std::result::Result<Devic
     let cause = match name.or(default.as_deref()).map(|name| registry.device(name)) {
         Some(Ok(device)) => return Ok(device),
         Some(Err(error)) => error.to_string(),
-        None => "the library gives no device".into(),
+        None => "the library's target has no device".into(),
     };
     let problems = registry.problems().into_iter().map(|problem| problem.to_string());
     let problems: String = problems.filter(|p| *p != cause).map(|p| format!("\n{p}")).collect();

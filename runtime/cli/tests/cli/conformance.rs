@@ -100,11 +100,29 @@ fn the_run_goes_on_after_a_crash_a_panic_and_a_hang() {
     let ending = on_broken(&sandbox, "Panics", fills);
     has_in_order(
         &ending.out,
-        &["FAIL", "DeviceLost", "output", "an odd pattern", "pass  transfers::"],
+        &[
+            "FAIL",
+            "the call `create_commands`, of [Fill]",
+            "DeviceLost",
+            "output",
+            "an odd pattern",
+            "pass  transfers::",
+        ],
     );
     let options = "--timeout 3 --filter every_signal_counts --filter helping_returns";
     let ending = on_broken(&sandbox, "Drops the signals", options);
     has_in_order(&ending.out, &["FAIL", "hung", "3s", "pass  ordering::helping_returns"]);
+}
+
+#[test]
+fn a_failed_dispatch_is_named_by_its_commands() {
+    let sandbox = with_the_c_target();
+    let source = String::from_utf8(sandbox.read("sorter.c")).unwrap();
+    sandbox.write("boastful.c", source.replace("CAPABILITY_CALLBACKS", "CAPABILITY_TIMESTAMPS"));
+    sandbox.cc("-shared boastful.c -o libsorter.so");
+    let line = "conformance --library libsorter.so --filter the_clock_brackets";
+    let text = Ending::of(&mut sandbox.command(line)).expect(1, &[]).out;
+    has_in_order(&text, &["a dispatch of [Copy, Query]", "success", "does not know this command"]);
 }
 
 #[test]
@@ -148,7 +166,11 @@ fn bad_options_are_explained() {
     let sandbox = Sandbox::new();
     sandbox.fails("conformance --device absent", 2, &["no device \"absent\"", "reference:0"]);
     sandbox.fails("conformance --library k.spv", 2, &["k.spv", "cannot be loaded as a library"]);
-    sandbox.fails("conformance --library absent.so", 2, &["absent.so", "No such file"]);
+    sandbox.fails(
+        "conformance --library absent.so",
+        2,
+        &["error: cannot open absent.so: No such file"],
+    );
     sandbox.fails("conformance --filter order. --filter absent", 2, &["no test", "\"absent\""]);
     sandbox.fails("conformance --junit absent/r.xml", 2, &["cannot write", "absent"]);
     sandbox.fails("conformance --timeout 0", 2, &["above 0"]);
