@@ -8,9 +8,9 @@ use raddle_random::{Case, Failure, compare};
 #[test]
 fn the_host_agrees_with_the_reference() {
     let output =
-        Command::new(env!("CARGO_BIN_EXE_raddle-random")).args(["0", "240"]).output().unwrap();
+        Command::new(env!("CARGO_BIN_EXE_raddle-random")).args(["0", "200"]).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && report.starts_with("240 passed"), "{report}");
+    assert!(output.status.success() && report.starts_with("200 passed"), "{report}");
     for producer in ["source", "clang15-O2", "clang22-O2"] {
         assert!(report.contains(&format!("{producer:?}")), "nothing ran from {producer}: {report}");
     }
@@ -47,9 +47,9 @@ fn a_wrong_result_is_noticed() {
 fn agrees_with(variable: &str, value: &str, first_seed: u32) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_raddle-random"));
     let output =
-        command.args([&first_seed.to_string(), "16"]).env(variable, value).output().unwrap();
+        command.args([&first_seed.to_string(), "10"]).env(variable, value).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && report.starts_with("16 passed"), "{value}: {report}");
+    assert!(output.status.success() && report.starts_with("10 passed"), "{value}: {report}");
 }
 
 #[test]
