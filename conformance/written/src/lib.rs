@@ -3,7 +3,6 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLayout, Sampler};
 use raddle_kernel::opencl_c::{self, Operand, Options, Part, REPORT_WORDS, Takes};
 use raddle_kernel::{Globals, interpret, ir, launch, source};
 use raddle_mux::cpu::{self, Argument, CpuTarget, Engine, Launch, Pool, Progress};
@@ -88,12 +87,8 @@ unsafe impl Engine for Rewriter {
     unsafe fn run(launch: &Launch<'_, Self>, _: &Pool, progress: &Progress) -> Result<()> {
         let this = launch.module;
         let Rebuilt { written, module, globals } = this.rebuilt(launch.kernel)?;
-        let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
-            *launch.grid;
-        let grid = launch::Grid { dimensions, global, local, offset, first_group, group_count };
-        let pairs: Option<Vec<_>> = launch.arguments.iter().map(split).collect();
-        let pairs =
-            pairs.ok_or_else(|| Error::new(ErrorKind::Unsupported, "an argument is unknown"))?;
+        let grid = launch::Grid::from(*launch.grid);
+        let pairs = launch.arguments.iter().map(split).collect::<Result<Vec<_>>>()?;
         let (operands, arguments): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
         let mut variables = this.variables.lock().unwrap_or_else(PoisonError::into_inner);
         let mut report = [0; REPORT_WORDS];
@@ -124,7 +119,7 @@ unsafe impl Engine for Rewriter {
                 return Err(Error::new(ErrorKind::Fault, fault));
             }
         }
-        progress.add(group_count.iter().product());
+        progress.add(grid.group_count.iter().product());
         Ok(())
     }
 }
@@ -136,33 +131,23 @@ fn whole(&Part { global, local, .. }: &Part) -> launch::Grid {
 }
 
 /// What the facts say of an argument, and what is passed for it.
-fn split(argument: &Argument) -> Option<(Operand<'_>, launch::Argument<'_>)> {
-    Some(match *argument {
-        Argument::Value(ref bytes) => (Operand::Value(bytes), launch::Argument::Value(bytes)),
-        Argument::Buffer { address, size } => {
+fn split(argument: &Argument) -> Result<(Operand<'_>, launch::Argument<'_>)> {
+    let passed = launch::Argument::try_from(argument)?;
+    let operand = match passed {
+        launch::Argument::Value(bytes) => Operand::Value(bytes),
+        launch::Argument::Buffer { address, size } => {
             let offset = address.addr() % BUFFER_ALIGNMENT;
             let [base, from, bytes] = [address.addr() - offset, offset, size].map(|it| it as u64);
             let whole = launch::Argument::Buffer {
                 address: address.wrapping_sub(offset),
                 size: offset + size,
             };
-            (Operand::Buffer { base, offset: from, size: bytes }, whole)
+            return Ok((Operand::Buffer { base, offset: from, size: bytes }, whole));
         }
-        Argument::Local(size) => (Operand::Local(size as u64), launch::Argument::Local(size)),
-        Argument::Image { address, info, pitches } => {
-            let order = ChannelOrder::from_code(info.format.order)?;
-            let layout = ImageLayout {
-                kind: ImageKind::from_code(info.kind as u32)?,
-                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
-                extent: info.size.map(|side| side as u32),
-                pitch: pitches.map(|pitch| pitch as u64),
-            };
-            (Operand::Image, launch::Argument::Image { address, layout })
-        }
-        Argument::Sampler(sampler) => {
-            let sampler = Sampler::from_bits(sampler.0)?;
-            (Operand::Sampler(sampler), launch::Argument::Sampler(sampler))
-        }
-        _ => return None,
-    })
+        launch::Argument::Local(size) => Operand::Local(size as u64),
+        launch::Argument::Image { .. } => Operand::Image,
+        launch::Argument::Sampler(sampler) => Operand::Sampler(sampler),
+        _ => return Err(Error::new(ErrorKind::Unsupported, "an argument is unknown")),
+    };
+    Ok((operand, passed))
 }

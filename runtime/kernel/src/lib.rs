@@ -4,6 +4,7 @@
 //! how it can fail). [`source`] and [`link`] make SPIR-V, and [`read`] makes the IR of it.
 
 pub mod analysis;
+pub mod cache;
 mod float_mode;
 mod globals;
 pub mod image;

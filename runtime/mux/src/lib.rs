@@ -13,6 +13,8 @@ pub mod env;
 mod error;
 mod handle;
 mod image;
+#[cfg(feature = "kernel")]
+mod kernel;
 mod list;
 mod memory;
 mod target;

@@ -1,8 +1,7 @@
 //! The host's side of the target trait.
 
-use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLayout, Sampler};
 use raddle_kernel::launch;
-use raddle_mux::cpu::{Argument, Builtin, Engine, Launch, Pool, Progress};
+use raddle_mux::cpu::{Builtin, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 use smallvec::SmallVec;
 
@@ -89,38 +88,9 @@ unsafe impl Engine for Compiler {
 }
 
 fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<Job<'a>> {
-    let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
-        *launch.grid;
-    let grid = launch::Grid { dimensions, global, local, offset, first_group, group_count };
-    let arguments: Option<SmallVec<[_; 12]>> = launch.arguments.iter().map(argument).collect();
-    let arguments = arguments.ok_or_else(unknown_argument)?;
-    launch.module.0.prepare(launch.kernel, &grid, &arguments).map_err(failure)
-}
-
-/// The argument as kernels take it, or `None` if they know no such thing.
-fn argument(argument: &Argument) -> Option<launch::Argument<'_>> {
-    Some(match *argument {
-        Argument::Value(ref bytes) => launch::Argument::Value(bytes),
-        Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
-        Argument::Local(size) => launch::Argument::Local(size),
-        Argument::Image { address, info, pitches } => {
-            let order = ChannelOrder::from_code(info.format.order)?;
-            let layout = ImageLayout {
-                kind: ImageKind::from_code(info.kind as u32)?,
-                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
-                extent: info.size.map(|side| side as u32),
-                pitch: pitches.map(|pitch| pitch as u64),
-            };
-            launch::Argument::Image { address, layout }
-        }
-        Argument::Sampler(sampler) => launch::Argument::Sampler(Sampler::from_bits(sampler.0)?),
-        Argument::Address(address) => launch::Argument::Address(address),
-        _ => return None,
-    })
-}
-
-fn unknown_argument() -> Error {
-    Error::new(ErrorKind::Unsupported, "an argument is of a sort that kernels here cannot take")
+    let arguments: SmallVec<[_; 12]> =
+        launch.arguments.iter().map(TryFrom::try_from).collect::<Result<_>>()?;
+    launch.module.0.prepare(launch.kernel, &(*launch.grid).into(), &arguments).map_err(failure)
 }
 
 fn failure(error: CompileError) -> Error {

@@ -1,19 +1,17 @@
 //! The `host` target: kernels as vector code on all the CPU's cores.
 //!
-//! `engine` is the target. A `program` gets code for each launch from its `store` and the `cache`,
-//! or from the `compiler` by way of `llvm`; the launch is then a `job`, whose groups `balance` deals
-//! to threads. The `builtins` are Rust.
+//! `engine` is the target. A `program` gets code for each launch from the kernel cache, or
+//! from the `compiler` by way of `llvm`; the launch is then a `job`, whose groups `balance` deals to
+//! threads. The `builtins` are Rust.
 
 mod balance;
 mod builtins;
-mod cache;
 mod compiler;
 mod devices;
 mod engine;
 mod job;
 mod llvm;
 mod program;
-mod store;
 mod variants;
 
 pub use engine::Compiler;

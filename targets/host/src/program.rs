@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use raddle_kernel::cache::Store;
 use raddle_kernel::ir::{GlobalId, Module};
 use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::images::Bindings;
@@ -11,7 +12,6 @@ use crate::compiler::isa::Isa;
 use crate::compiler::{CompileError, Counts, Local, Variant, Vectorized, counting_arguments};
 use crate::job::Job;
 use crate::llvm::{self, Code, Output};
-use crate::store::Store;
 use crate::variants::Variants;
 
 /// LLVM recurses deeply on large functions. Pages that it does not reach cost nothing.
@@ -63,7 +63,7 @@ impl Program {
             module,
             globals,
             variables,
-            store: Store::default(),
+            store: Store::new("host"),
             checked,
             identity,
             variants,

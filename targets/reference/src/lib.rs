@@ -4,9 +4,8 @@
 
 mod builtins;
 
-use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLayout, Sampler};
 use raddle_kernel::{Globals, interpret, ir, launch};
-use raddle_mux::cpu::{self, Argument, Builtin, CpuTarget, Engine, Launch, Pool, Progress};
+use raddle_mux::cpu::{self, Builtin, CpuTarget, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 
 /// The target.
@@ -74,14 +73,13 @@ unsafe impl Engine for Interpreter {
     unsafe fn run(launch: &Launch<'_, Self>, _: &Pool, progress: &Progress) -> Result<()> {
         let Self { module, globals } = launch.module;
         let kernel = &module.kernels[launch.kernel];
-        let arguments: Option<Vec<_>> = launch.arguments.iter().map(argument).collect();
-        let mut arguments = arguments.ok_or_else(unknown_argument)?;
+        let mut arguments: Vec<_> =
+            launch.arguments.iter().map(TryFrom::try_from).collect::<Result<_>>()?;
         if launch.follows_addresses {
             arguments.push(launch::Argument::Address(std::ptr::null_mut()));
         }
-        let raddle_mux::Grid { dimensions, local, global, offset, first_group, group_count } =
-            *launch.grid;
-        let whole = launch::Grid { dimensions, global, local, offset, first_group, group_count };
+        let whole = launch::Grid::from(*launch.grid);
+        let launch::Grid { local, first_group, group_count, .. } = whole;
 
         let batch = BATCH.div_ceil(local.iter().product::<u32>().into());
         let [x, y, z] = [0, 1, 2].map(|d| first_group[d]..first_group[d] + group_count[d]);
@@ -101,32 +99,6 @@ unsafe impl Engine for Interpreter {
         }
         Ok(())
     }
-}
-
-/// The argument as kernels take it, or `None` if they know no such thing.
-fn argument(argument: &Argument) -> Option<launch::Argument<'_>> {
-    Some(match *argument {
-        Argument::Value(ref bytes) => launch::Argument::Value(bytes),
-        Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
-        Argument::Local(size) => launch::Argument::Local(size),
-        Argument::Image { address, info, pitches } => {
-            let order = ChannelOrder::from_code(info.format.order)?;
-            let layout = ImageLayout {
-                kind: ImageKind::from_code(info.kind as u32)?,
-                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
-                extent: info.size.map(|side| side as u32),
-                pitch: pitches.map(|pitch| pitch as u64),
-            };
-            launch::Argument::Image { address, layout }
-        }
-        Argument::Sampler(sampler) => launch::Argument::Sampler(Sampler::from_bits(sampler.0)?),
-        Argument::Address(address) => launch::Argument::Address(address),
-        _ => return None,
-    })
-}
-
-fn unknown_argument() -> Error {
-    Error::new(ErrorKind::Unsupported, "an argument is of a sort that kernels here cannot take")
 }
 
 fn failure(fault: launch::Fault) -> Error {

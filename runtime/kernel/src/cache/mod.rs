@@ -4,13 +4,15 @@
 //! contents. So processes need no lock, and a file that is cut off or damaged is just a miss. A
 //! cache that cannot be read or written costs time, and is never an error.
 
+mod store;
+
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use raddle_mux::env;
+pub use store::Store;
 
 /// The format and its version. The digest follows, then the contents.
 const HEADER: &[u8] = b"raddle kernel 1\n";
@@ -21,27 +23,31 @@ const TRIM_EVERY: u8 = 64;
 /// A file's time of use is kept to within this.
 const TIME_GRAIN: Duration = Duration::from_secs(24 * 3600);
 
+/// A digest of all that an entry depends on.
 pub type Key = [u8; 32];
 
+/// One section of the kernel cache.
+#[derive(Debug)]
 pub struct Cache {
     folder: PathBuf,
 }
 
 impl Cache {
-    /// The cache that the environment names, if it names any.
-    pub fn from_environment() -> Option<Self> {
+    /// The folder `section` of the cache that the environment names, if it names any.
+    pub fn from_environment(section: &str) -> Option<Self> {
         let absolute = |path: PathBuf| path.is_absolute().then_some(path);
         let xdg = || std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).and_then(absolute);
         let default = || xdg().or_else(|| Some(absolute(std::env::home_dir()?)?.join(".cache")));
-        let root =
-            env::CACHE_DIR.get().map(PathBuf::from).or_else(|| Some(default()?.join("raddle")))?;
-        Some(Self { folder: root.join("host") })
+        let named = std::env::var_os("RADDLE_CACHE_DIR").filter(|folder| !folder.is_empty());
+        let root = named.map(PathBuf::from).or_else(|| Some(default()?.join("raddle")))?;
+        Some(Self { folder: root.join(section) })
     }
 
     fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(blake3::Hash::from_bytes(*key).to_hex().as_str())
     }
 
+    /// What was stored under `key`, if it is still there and whole.
     pub fn load(&self, key: &Key) -> Option<Vec<u8>> {
         let mut file =
             File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
@@ -55,6 +61,7 @@ impl Cache {
         (blake3::keyed_hash(key, contents) == *digest).then(|| contents.to_vec())
     }
 
+    /// Keeps `contents`, if it can.
     pub fn store(&self, key: &Key, contents: &[u8]) {
         let write = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
