@@ -93,6 +93,13 @@ pub enum Error {
     #[non_exhaustive]
     Saved { problem: String },
 
+    /// A checked launch was asked of a module that takes none.
+    #[error(
+        "the module came from `without_checks`; launch it unchecked, or use the one that it was \
+         made from"
+    )]
+    NeverChecked,
+
     /// A launch cannot follow raw pointers.
     #[error("cannot launch {kernel:?} with raw pointers: {problem}")]
     #[non_exhaustive]

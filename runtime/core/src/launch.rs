@@ -72,8 +72,7 @@ impl Launch {
 
     /// The size of a work-group: the one that was set, or the one that is chosen.
     pub fn local_size(&self) -> Result<[u32; 3]> {
-        let can_check = self.kernel.device().has(Capabilities::CHECKED);
-        let made = self.kernel.made(if can_check { Mode::Checked } else { Mode::Unchecked })?;
+        let made = self.kernel.made(self.kernel.usual_mode())?;
         Ok(self.shape.resolve(&self.kernel, &made.info)?.local)
     }
 
@@ -98,7 +97,7 @@ impl Launch {
     }
 
     /// Like [`run`](Self::run), but with no checks. A module that has writable program-scope
-    /// variables is checked all the same.
+    /// variables is checked all the same, unless it is [without checks](crate::Module::without_checks).
     ///
     /// # Safety
     /// The kernel's behaviour is defined for this grid and these arguments. Above all, each access
@@ -146,7 +145,8 @@ fn check_addresses(
         return refuse("they have no bounds to check; pass buffers, or run it unchecked");
     } else if kernel.is_checked(mode) {
         return refuse(
-            "its module has writable program-scope variables, and so is always checked; pass buffers",
+            "its module has writable program-scope variables, and so is checked; pass buffers, or \
+             use `Module::without_checks`",
         );
     }
     for region in reached {

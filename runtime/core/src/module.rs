@@ -40,6 +40,8 @@ struct Shared {
     spec_constants: Vec<SpecConstant>,
     /// The use of its writable program-scope variables, if it has any.
     variables: Option<Arc<Usage>>,
+    variable_bytes: u64,
+    never_checked: bool,
     /// Unchecked and checked, each made when it is first needed.
     instances: [OnceLock<Instance>; 2],
     /// The saved code that each instance starts with.
@@ -94,14 +96,18 @@ impl Module {
             return Err(Error::ConstantTwice { id: pair[0].0 });
         }
         let module = raddle_kernel::read(spirv, &specialization)?;
-        let has_variables = module.globals.iter().any(|global| global.space == Space::Global);
+        let variables = || module.globals.iter().filter(|global| global.space == Space::Global);
+        let variable_bytes = variables().map(|global| global.size).fold(0, u64::saturating_add);
+        let variables = variables().next().map(|_| Arc::default());
         Ok(Self(Arc::new(Shared {
             device: device.clone(),
             spirv: Some(spirv.into()),
             specialization,
             signatures: module.kernels.into_iter().map(|kernel| kernel.signature).collect(),
             spec_constants: module.spec_constants,
-            variables: has_variables.then(Arc::default),
+            variables,
+            variable_bytes,
+            never_checked: false,
             instances: Default::default(),
             code,
         })))
@@ -116,6 +122,8 @@ impl Module {
             signatures: vec![signature],
             spec_constants: Vec::new(),
             variables: None,
+            variable_bytes: 0,
+            never_checked: false,
             instances: Default::default(),
             code: Default::default(),
         }))
@@ -186,6 +194,30 @@ impl Module {
         Self::new(device, &std::fs::read(path).map_err(unreadable)?)
     }
 
+    /// Another module of the same kernels, which takes unchecked launches alone. It has
+    /// program-scope variables of its own, and they do not make it checked.
+    #[must_use]
+    pub fn without_checks(&self) -> Self {
+        let shared = &*self.0;
+        Self(Arc::new(Shared {
+            device: shared.device.clone(),
+            spirv: shared.spirv.clone(),
+            specialization: shared.specialization.clone(),
+            signatures: shared.signatures.clone(),
+            spec_constants: shared.spec_constants.clone(),
+            variables: shared.variables.as_ref().map(|_| Arc::default()),
+            variable_bytes: shared.variable_bytes,
+            never_checked: true,
+            instances: Default::default(),
+            code: shared.code.clone(),
+        }))
+    }
+
+    /// The size of its writable program-scope variables, in all.
+    pub fn variable_bytes(&self) -> u64 {
+        self.0.variable_bytes
+    }
+
     /// The device that it is for.
     pub fn device(&self) -> &Device {
         &self.0.device
@@ -213,11 +245,13 @@ impl Module {
     }
 
     fn is_checked(&self, mode: Mode) -> bool {
-        let Shared { device, spirv, variables, .. } = &*self.0;
+        let Shared { spirv, variables, .. } = &*self.0;
         // Each instance has its own variables, so a module that has any must have one instance.
-        mode == Mode::Checked
-            || spirv.is_none()
-            || variables.is_some() && device.has(Capabilities::CHECKED)
+        mode == Mode::Checked || spirv.is_none() || variables.is_some() && self.can_check()
+    }
+
+    fn can_check(&self) -> bool {
+        !self.0.never_checked && self.device().has(Capabilities::CHECKED)
     }
 
     fn instance(&self, mode: Mode) -> Result<&Instance> {
@@ -232,7 +266,9 @@ impl Module {
 
     fn make(&self, spirv: &[u8], checked: bool) -> Result<Owned<ModuleHandle>> {
         let Shared { device, specialization, spec_constants, code, .. } = &*self.0;
-        if checked {
+        if checked && self.0.never_checked {
+            return Err(Error::NeverChecked);
+        } else if checked {
             let cure = "launch the kernel unchecked, or use another device";
             device.require(Capabilities::CHECKED, "check a kernel's accesses", cure)?;
         }
@@ -304,6 +340,11 @@ impl Kernel {
 
     pub(crate) fn is_checked(&self, mode: Mode) -> bool {
         self.module.is_checked(mode)
+    }
+
+    /// The mode to ask its target about it in, which makes no second instance if one will do.
+    pub(crate) fn usual_mode(&self) -> Mode {
+        if self.module.can_check() { Mode::Checked } else { Mode::Unchecked }
     }
 
     pub(crate) fn variables(&self) -> Option<&Arc<Usage>> {

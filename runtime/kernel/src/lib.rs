@@ -25,5 +25,5 @@ pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;
 pub use interpret::interpret;
 pub use link::{LinkError, LinkOutput, link};
-pub use read::{Place, ReadError, read};
+pub use read::{Place, ReadError, read, specialize};
 pub use storage::OutOfMemory;

@@ -20,6 +20,11 @@ pub struct Signature {
     /// Whether it can tell how work-items are grouped: by a barrier, local memory, a group
     /// operation, or a query of a local id, group id or group size.
     pub observes_groups: bool,
+    /// Whether it was compiled for groups that are never short, as OpenCL C 1.x is. Raddle runs it
+    /// in short ones all the same.
+    pub uniform_groups: bool,
+    /// The attributes in its source, with spaces between, such as `vec_type_hint(int4)`.
+    pub attributes: String,
 }
 
 /// One parameter of a kernel.
@@ -33,12 +38,16 @@ pub struct Parameter {
     /// The value's type, or the type that the pointer points to. That of an image or a sampler is
     /// opaque, with size 0.
     pub data: DataType,
+    /// Its type as its source spells it, such as `uint*`, where the module kept that.
+    pub type_name: Option<String>,
+    /// Those of `const`, `restrict` and `volatile` that the source gives a pointer, likewise.
+    pub qualifiers: String,
 }
 
 impl Parameter {
     /// A parameter of a kernel that no module describes.
     pub fn new(name: Option<String>, kind: ParameterKind, data: DataType) -> Self {
-        Self { name, kind, data }
+        Self { name, kind, data, type_name: None, qualifiers: String::new() }
     }
 }
 

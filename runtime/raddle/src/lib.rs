@@ -25,7 +25,7 @@ pub use raddle_kernel::image::{
     self, Addressing, ChannelOrder, ChannelType, Color, Filter, Format, ImageKind, Sampler,
 };
 pub use raddle_kernel::ir::{Space, Type};
-pub use raddle_kernel::{LinkError, LinkOutput, ReadError, link, reflect, source};
+pub use raddle_kernel::{LinkError, LinkOutput, ReadError, link, reflect, source, specialize};
 pub use raddle_mux::env;
 
 /// Runs the code in the manual's page.

@@ -72,3 +72,42 @@ fn a_name_or_a_macro_is_never_taken_for_an_option() {
     assert_eq!(sandbox.numbers::<i32>("o"), [6]);
     sandbox.fails("inspect @k.cl --define=-o=x", 2, &["cannot define \"-o\""]);
 }
+
+#[test]
+fn clang_is_started_again_only_if_its_input_changed() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new();
+    sandbox.write("clang", "#!/bin/sh\necho >> starts\nexec clang-22 \"$@\"\n");
+    std::fs::set_permissions(sandbox.path("clang"), PermissionsExt::from_mode(0o755)).unwrap();
+    for folder in ["first", "the #2nd$"] {
+        std::fs::create_dir(sandbox.path(folder)).unwrap();
+    }
+    // Gives the kernel's result, and whether clang was started.
+    let run = |define: &str| {
+        sandbox.write("starts", "");
+        let mut command = sandbox.command("run k.cl --device reference --global 1 out=o:i32:1");
+        command.args(["-I", "first", "-I", "the #2nd$", define]).env("RADDLE_CLANG", "./clang");
+        Ending::of(command.env("RADDLE_CACHE_DIR", "cache")).expect(0, &[]);
+        (sandbox.numbers::<i32>("o")[0], !sandbox.read("starts").is_empty())
+    };
+    let kernel = |more: &str| {
+        format!("#include \"n.h\"\n{more}\nkernel void k(global int *out) {{ *out = N + M; }}")
+    };
+    sandbox.write("k.cl", kernel(""));
+    let changes = [
+        ("the #2nd$/n.h", "#define N 10".into(), 11),
+        ("the #2nd$/n.h", "#define N 20".into(), 21),
+        ("first/n.h", "#define N 30".into(), 31),
+        ("n.h", "#define N 40".into(), 41),
+        ("k.cl", kernel("#undef N\n#define N 50"), 51),
+    ];
+    for (file, text, result) in changes {
+        sandbox.write(file, text);
+        assert_eq!([run("-DM=1"), run("-DM=1")], [(result, true), (result, false)], "{file}");
+    }
+    assert_eq!(run("-DM=2"), (52, true));
+    sandbox.write("k.cl", kernel("#if __has_include(\"late.h\")\n#include \"late.h\"\n#endif"));
+    assert_eq!(run("-DM=1").0, 41);
+    sandbox.write("late.h", "#undef N\n#define N 60");
+    assert_eq!(run("-DM=1").0, 61);
+}

@@ -138,7 +138,7 @@ impl<'a, 'w> Source<'a, 'w> {
             Op::ExtInstImport => is_debug_set(0),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => is_debug_set(2),
             // Reflection reads these.
-            Op::String => !instruction.string(1).starts_with("kernel_arg_type"),
+            Op::String => read::Note::read(&instruction.string(1)).is_none(),
             Op::Nop | Op::MemoryModel | Op::NoLine | Op::ModuleProcessed => true,
             op => op.is_debug() || is_annotation(op),
         }

@@ -65,6 +65,16 @@ pub enum ReadError {
         /// The ids that the module has.
         known: Vec<u32>,
     },
+    /// A value of another size was given for a specialization constant.
+    #[error("specialization constant {id} takes {expected} byte(s), but {given} given")]
+    SpecConstantSize {
+        /// Its id.
+        id: u32,
+        /// Its size.
+        expected: usize,
+        /// The size of the value.
+        given: usize,
+    },
 }
 
 fn list_ids(ids: &[u32]) -> String {

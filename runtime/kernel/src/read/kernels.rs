@@ -4,6 +4,7 @@ use spirv::Op as Spv;
 
 use super::Reader;
 use super::error::{Result, damaged, too_large, unsupported};
+use super::notes::Note;
 use super::parameters::{self, Hints};
 use super::sections::EntryPoint;
 use super::types::{Layout, MAX_SCALARS, Shape, stored};
@@ -17,11 +18,16 @@ use crate::reflect::{DataType, Parameter, ParameterKind, Signature};
 pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId) -> Result<Kernel> {
     let mut function = Function::new(&entry.name);
     let mut b = Builder::new(&mut function, Function::ENTRY);
+    let sections = reader.sections;
     let mut signature = Signature {
         name: entry.name.clone(),
         required_local_size: required_local_size(reader, entry)?,
+        attributes: sections.note(Note::Attributes, &entry.name).unwrap_or_default().into(),
+        uniform_groups: sections.note(Note::UniformGroups, &entry.name).is_some(),
         ..Signature::default()
     };
+    let [mut type_names, mut qualifiers] =
+        [Note::Types, Note::Qualifiers].map(|note| sections.note_by_parameter(note, &entry.name));
     let text = reader.sections.function(entry.function)?;
     let hints = Hints::gather(reader, entry)?;
     let mut args = Vec::new();
@@ -71,7 +77,9 @@ pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId)
             }
         };
         reader.budget.spend(1 + ty.scalars.min(parameters::MAX_PARTS))?;
-        signature.parameters.push(Parameter { name, kind, data });
+        let type_name = type_names.next().map(str::to_owned);
+        let qualifiers = qualifiers.next().unwrap_or_default().to_owned();
+        signature.parameters.push(Parameter { name, kind, data, type_name, qualifiers });
     }
     b.push(Op::Call(callee), Type::Void, &args);
     b.exit(Exit::Return(Vec::new()));

@@ -15,8 +15,10 @@ mod declarations;
 mod error;
 mod kernels;
 mod library;
+mod notes;
 mod parameters;
 mod sections;
+mod specialize;
 mod types;
 pub(crate) mod words;
 
@@ -29,8 +31,10 @@ pub(crate) use error::too_large;
 pub use error::{Place, ReadError};
 use error::{Result, damaged};
 pub(crate) use library::mangling::linkage_name;
+pub(crate) use notes::Note;
 use sections::Sections;
 pub(crate) use sections::{CLANG_TWIN, MAX_GROUP_DECORATIONS, is_debug_set};
+pub use specialize::specialize;
 use types::Types;
 use words::Id;
 

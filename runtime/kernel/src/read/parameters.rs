@@ -8,6 +8,7 @@ use spirv::Op;
 
 use super::Reader;
 use super::error::Result;
+use super::notes::Note;
 use super::sections::EntryPoint;
 use super::types::{Layout, Shape, Ty, stored};
 use super::words::Id;
@@ -46,9 +47,9 @@ impl Hints {
         let sections = reader.sections;
         let parameters = &sections.function(entry.function)?.parameters;
         let mut hints = Self(vec![Hint::default(); parameters.len()]);
-        let spelled = sections.argument_types.get(&entry.name).into_iter();
+        let spelled = sections.note_by_parameter(Note::Types, &entry.name);
         let mut origins = FxHashMap::default();
-        for (hint, spelling) in hints.0.iter_mut().zip(spelled.flat_map(|all| all.split(','))) {
+        for (hint, spelling) in hints.0.iter_mut().zip(spelled) {
             hint.spelled = spelling.strip_suffix('*').and_then(parse_spelling);
         }
         for (index, &(_, id)) in parameters.iter().enumerate() {

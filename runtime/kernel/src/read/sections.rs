@@ -8,6 +8,7 @@ use spirv::{
 use super::error::{
     AVOID_EXTENSION, ONE_LEVEL, Result, USE_KERNELS, USE_LAUNCHES, damaged, too_large, unsupported,
 };
+use super::notes::Note;
 use super::words::{self, Id, Instruction};
 use crate::launch::SUB_GROUP_SIZE;
 
@@ -27,8 +28,8 @@ pub struct Sections<'w> {
     pub declarations: Vec<Instruction<'w>>,
     pub functions: FxHashMap<Id, FunctionText<'w>>,
     pub instruction_sets: FxHashMap<Id, String>,
-    /// The types of each kernel's parameters in OpenCL C, where the producer recorded them.
-    pub argument_types: FxHashMap<String, String>,
+    /// By kernel.
+    notes: FxHashMap<(Note, String), String>,
     function_order: Vec<Id>,
     names: FxHashMap<Id, &'w [u32]>,
     decorations: FxHashMap<Id, Vec<(Decoration, &'w [u32])>>,
@@ -153,10 +154,8 @@ impl<'w> Sections<'w> {
                 self.names.insert(word(0)?, &name[..name.len().min(MAX_NAME_WORDS)]);
             }
             (Op::String, None) => {
-                let text = instruction.string(1);
-                let record = text.strip_prefix("kernel_arg_type.").and_then(|r| r.split_once('.'));
-                if let Some((kernel, types)) = record {
-                    self.argument_types.insert(kernel.to_owned(), types.to_owned());
+                if let Some((note, kernel, text)) = Note::read(&instruction.string(1)) {
+                    self.notes.insert((note, kernel.to_owned()), text.to_owned());
                 }
             }
             (Op::Decorate, None) => {
@@ -238,6 +237,15 @@ impl<'w> Sections<'w> {
 
     pub fn name(&self, id: Id) -> Option<String> {
         self.names.get(&id).map(|words| words::string(words)).filter(|name| !name.is_empty())
+    }
+
+    pub fn note(&self, note: Note, kernel: &str) -> Option<&str> {
+        self.notes.get(&(note, kernel.to_owned())).map(String::as_str)
+    }
+
+    /// The part of a note that is about each parameter.
+    pub fn note_by_parameter(&self, note: Note, kernel: &str) -> impl Iterator<Item = &str> {
+        self.note(note, kernel).into_iter().flat_map(|text| text.split_terminator(','))
     }
 
     /// The name under which `id` is imported, if it is.

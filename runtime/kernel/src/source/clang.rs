@@ -1,12 +1,16 @@
-//! Finding clang, and running it.
+//! Finding clang, running it, and keeping what it wrote.
 
 use std::ffi::OsString;
-use std::io::{Seek, Write};
-use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::sync::OnceLock;
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::SystemTime;
 
-use super::{FEATURES, SourceError};
+use super::{Options, SourceError, includes, line_directive};
+use crate::cache::{Cache, Key};
 
 const OLDEST: u32 = 15;
 /// The one that Raddle is developed with comes first.
@@ -14,95 +18,226 @@ const NAMES: [&str; 9] = [
     "clang-22", "clang", "clang-21", "clang-20", "clang-19", "clang-18", "clang-17", "clang-16",
     "clang-15",
 ];
+const ARGUMENTS: &str = "--target=spir64 -O0 -fno-discard-value-names -fno-color-diagnostics \
+    -fno-crash-diagnostics -x cl -S -emit-llvm -fgnu89-inline -cl-kernel-arg-info \
+    -D__OPENCL_VERSION__=300";
+/// These would have clang search folders that the cache knows nothing of.
+const HIDDEN_VARIABLES: [&str; 2] = ["CPATH", "C_INCLUDE_PATH"];
+
+/// The cache's section, and the version of its entries. Each is the sizes of its first two parts,
+/// as 8 little-endian bytes each, and then the record of its includes, the warnings and the IR.
+const SECTION: &str = "clang";
+const ENTRY_VERSION: u32 = 1;
+
+/// What is compiled.
+#[derive(Clone, Copy)]
+pub(super) enum Input<'a> {
+    File(&'a Path),
+    Text(&'a [u8]),
+}
+
+/// What clang wrote.
+pub(super) struct Output {
+    /// Unoptimized LLVM IR.
+    pub llvm: String,
+    pub warnings: String,
+}
 
 /// A clang that is new enough.
-#[derive(Clone)]
 pub(super) struct Clang {
-    program: OsString,
+    program: PathBuf,
     version: u32,
+    /// Changes when the program does.
+    identity: Key,
 }
 
 impl Clang {
     /// The one that `RADDLE_CLANG` names, or else the first on the `PATH`.
     pub fn find() -> Result<Self, SourceError> {
-        static ON_PATH: OnceLock<Clang> = OnceLock::new();
-        if let Some(program) = std::env::var_os("RADDLE_CLANG").filter(|name| !name.is_empty()) {
-            let problem = match version(Command::new(&program)) {
-                Ok(version @ OLDEST..) => return Ok(Self { program, version }),
-                Ok(old) => format!("is clang {old}"),
+        if let Some(name) = std::env::var_os("RADDLE_CLANG").filter(|name| !name.is_empty()) {
+            let problem = match Self::named(name.as_ref()) {
+                Ok(clang) if clang.version >= OLDEST => return Ok(clang),
+                Ok(old) => format!("is clang {}", old.version),
                 Err(problem) => problem,
             };
-            let reason = format!("RADDLE_CLANG names {}, which {problem}", program.display());
+            let reason = format!("RADDLE_CLANG names {}, which {problem}", name.display());
             return Err(SourceError::NoClang { reason });
-        }
-        if let Some(clang) = ON_PATH.get() {
-            return Ok(clang.clone());
         }
         let mut reason = "none is on the PATH".to_owned();
         for name in NAMES {
-            match version(Command::new(name)) {
-                Ok(version @ OLDEST..) => {
-                    return Ok(ON_PATH
-                        .get_or_init(|| Self { program: name.into(), version })
-                        .clone());
-                }
-                Ok(old) => reason = format!("`{name}` on the PATH is clang {old}"),
+            match Self::named(name.as_ref()) {
+                Ok(clang) if clang.version >= OLDEST => return Ok(clang),
+                Ok(old) => reason = format!("`{name}` on the PATH is clang {}", old.version),
                 Err(_) => {}
             }
         }
         Err(SourceError::NoClang { reason })
     }
 
-    /// OpenCL C to the text of unoptimized LLVM IR. The `file` named `-` is `stdin`.
-    pub fn to_llvm(
+    /// The program, or what is wrong with it. Starting clang takes most of a small compile's time,
+    /// so it is asked for its version only where neither its name nor the cache tells.
+    fn named(name: &Path) -> Result<Self, String> {
+        let unusable = |error: io::Error| format!("cannot be run: {error}");
+        let program = locate(name).map_err(unusable)?;
+        let file = program.metadata().map_err(unusable)?;
+        let facts = (ENTRY_VERSION, file.ino(), file.size(), file.mtime(), file.mtime_nsec());
+        let identity = blake3::hash(format!("{program:?} {facts:?}").as_bytes()).into();
+        let in_name = name.to_str().and_then(|name| name.strip_prefix("clang-")?.parse().ok());
+        let cache = Cache::from_environment(SECTION);
+        let cached = || Some(u32::from_le_bytes(cache.as_ref()?.load(&identity)?.try_into().ok()?));
+        if let Some(version) = in_name.or_else(cached) {
+            return Ok(Self { program, version, identity });
+        }
+        let (_, text) = run(Command::new(&program).arg("--version"), b"").map_err(unusable)?;
+        let version: u32 = (text.split_once("clang version "))
+            .and_then(|(_, rest)| rest.split('.').next()?.parse().ok())
+            .ok_or("is not clang")?;
+        cache.inspect(|cache| cache.store(&identity, &version.to_le_bytes()));
+        Ok(Self { program, version, identity })
+    }
+
+    /// Compiles `input`, unless the cache has the output.
+    pub fn compile(
         &self,
         name: &str,
-        file: &Path,
-        stdin: &[u8],
-        preprocessor: &[OsString],
-    ) -> Result<String, SourceError> {
-        let mut command = Command::new(&self.program);
+        input: Input<'_>,
+        options: &Options,
+    ) -> Result<Output, SourceError> {
+        let mut arguments: Vec<OsString> = ARGUMENTS.split(' ').map(OsString::from).collect();
         if self.version < 17 {
             // Some builds of these still give pointers a type.
-            command.args(["-Xclang", "-opaque-pointers"]);
+            arguments.extend(["-Xclang".into(), "-opaque-pointers".into()]);
         }
-        command.args(["--target=spir64", "-O0", "-fno-discard-value-names", "-o", "-"]);
-        command.args(["-fno-color-diagnostics", "-fno-crash-diagnostics"]);
-        command.args(["-x", "cl", "-cl-std=CL3.0", "-S", "-emit-llvm", "-fgnu89-inline"]);
-        command.args(["-D__OPENCL_VERSION__=300", "-Xclang"]);
-        command.arg(format!("-cl-ext=-all,+{}", FEATURES.join(",+")));
-        let output = run(command.args(preprocessor).arg(file), stdin)?;
-        if output.status.success() {
-            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        arguments.extend(options.arguments()?);
+        let (file, text) = match input {
+            Input::File(path) => (path, &[][..]),
+            Input::Text(text) => (Path::new("-"), text),
+        };
+        arguments.push(file.into());
+
+        let headers = options.headers.iter().flat_map(|(name, text)| [name.as_bytes(), text]);
+        let words = arguments.iter().map(|word| word.as_encoded_bytes());
+        let (mut hasher, mut cache) =
+            (blake3::Hasher::new_keyed(&self.identity), Cache::from_environment(SECTION));
+        hasher.update(&arguments.len().to_le_bytes());
+        for part in words.chain(headers).chain([text]) {
+            hasher.update(&part.len().to_le_bytes()).update(part);
+            cache = cache.filter(|_| !includes::is_fickle(part));
         }
-        let mut diagnostics = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-        if diagnostics.is_empty() {
-            diagnostics = format!("clang ended with {}", output.status);
+        let key = hasher.finalize().into();
+        if let Some(output) = cache.as_ref().and_then(|cache| unpack(&cache.load(&key)?)) {
+            return Ok(output);
         }
-        Err(SourceError::Invalid { name: name.to_owned(), diagnostics })
+
+        let start = SystemTime::now();
+        let (llvm, warnings, rule) =
+            self.run(&arguments, text, options).map_err(SourceError::Process)?;
+        let Some(llvm) = llvm else {
+            return Err(SourceError::Invalid { name: name.to_owned(), diagnostics: warnings });
+        };
+        if let Some(cache) = cache
+            && let Some(record) = rule.and_then(|rule| includes::record(&rule, options, start))
+        {
+            let sizes = [record.len(), warnings.len()].map(|size| (size as u64).to_le_bytes());
+            let parts = [sizes.as_flattened(), &record, warnings.as_bytes(), llvm.as_bytes()];
+            cache.store(&key, &parts.concat());
+        }
+        Ok(Output { llvm, warnings })
+    }
+
+    /// The IR unless it failed, its messages, and the rule for `make` that lists the files it read.
+    fn run(
+        &self,
+        arguments: &[OsString],
+        text: &[u8],
+        options: &Options,
+    ) -> io::Result<(Option<String>, String, Option<Vec<u8>>)> {
+        let folder = tempfile::tempdir()?;
+        let [llvm, rule] = ["out.ll", "out.d"].map(|name| folder.path().join(name));
+        let mut command = Command::new(&self.program);
+        command.args(arguments).arg("-o").arg(&llvm).args(["-MD", "-MT", "out", "-MF"]).arg(&rule);
+        if !options.headers.is_empty() {
+            command.arg("-ivfsoverlay").arg(overlay(folder.path(), &options.headers)?);
+        }
+        for variable in HIDDEN_VARIABLES {
+            command.env_remove(variable);
+        }
+        let (status, mut messages) = run(&mut command, text)?;
+        let failure = status.filter(|status| !status.success());
+        if let Some(status) = failure.filter(|_| messages.is_empty()) {
+            messages = format!("clang ended with {status}");
+        }
+        let llvm = fs::read(llvm).ok().filter(|_| failure.is_none());
+        let llvm = llvm.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Ok((llvm, messages, fs::read(rule).ok()))
     }
 }
 
-/// The major version of a clang, or what is wrong with the program.
-fn version(mut command: Command) -> Result<u32, String> {
-    let output = command.arg("--version").stdin(Stdio::null()).output();
-    let output = output.map_err(|error| format!("cannot be run: {error}"))?;
-    String::from_utf8_lossy(&output.stdout)
-        .split_once("clang version ")
-        .and_then(|(_, rest)| rest.split('.').next()?.parse().ok())
-        .ok_or_else(|| "is not clang".to_owned())
+/// The output in an entry of the cache, if the files that it came from are as they were.
+fn unpack(entry: &[u8]) -> Option<Output> {
+    let (record, rest) = entry.split_first_chunk()?;
+    let (warnings, rest) = rest.split_first_chunk()?;
+    let (record, rest) = rest.split_at_checked(u64::from_le_bytes(*record) as usize)?;
+    let (warnings, llvm) = rest.split_at_checked(u64::from_le_bytes(*warnings) as usize)?;
+    let [warnings, llvm] = [warnings, llvm].map(|text| String::from_utf8_lossy(text).into_owned());
+    includes::are_unchanged(record).then_some(Output { llvm, warnings })
 }
 
-fn run(command: &mut Command, stdin: &[u8]) -> Result<Output, SourceError> {
-    // A pipe would raise SIGPIPE in our host's process if clang ended early.
-    let mut run = || {
-        if stdin.is_empty() {
-            return command.stdin(Stdio::null()).output();
-        }
+/// Finds a program as a shell would.
+fn locate(name: &Path) -> io::Result<PathBuf> {
+    if name.as_os_str().as_encoded_bytes().contains(&b'/') {
+        return Ok(name.to_owned());
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
+    let runs = |path: &PathBuf| path.metadata().is_ok_and(|f| f.is_file() && f.mode() & 0o111 != 0);
+    let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(runs);
+    found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
+}
+
+/// Writes `headers` under names of our own, with a map by which clang sees them in the current
+/// folder. So no name, whatever it holds, leads to a write outside `folder`.
+fn overlay(folder: &Path, headers: &[(String, Vec<u8>)]) -> io::Result<PathBuf> {
+    let quoted = |path: &Path| {
+        let escape = |c: char| match c {
+            '"' | '\\' | ..' ' => format!("\\u{:04x}", u32::from(c)),
+            _ => c.into(),
+        };
+        path.to_string_lossy().chars().map(escape).collect::<String>()
+    };
+    let mut map = r#"{"version": 0, "use-external-names": false, "roots": ["#.to_owned();
+    for (index, (name, text)) in headers.iter().enumerate() {
+        let file = std::path::absolute(folder.join(format!("{index}.h")))?;
+        fs::write(&file, line_directive(name, text))?;
+        let (name, file) = (quoted(&std::path::absolute(name)?), quoted(&file));
+        let _ =
+            write!(map, r#"{{"type": "file", "name": "{name}", "external-contents": "{file}"}},"#);
+    }
+    let path = folder.join("headers.yaml");
+    fs::write(&path, map + "]}")?;
+    Ok(path)
+}
+
+/// Runs a program to its end, and gives what it printed. There is no status in a process that
+/// ignores `SIGCHLD`, or that waits for every child itself.
+fn run(command: &mut Command, stdin: &[u8]) -> io::Result<(Option<ExitStatus>, String)> {
+    use io::{Read, Seek, Write};
+    if stdin.is_empty() {
+        command.stdin(Stdio::null());
+    } else {
+        // A pipe would raise SIGPIPE in our host's process if clang ended early.
         let mut file = tempfile::tempfile()?;
         file.write_all(stdin)?;
         file.rewind()?;
-        command.stdin(file).output()
+        command.stdin(file);
+    }
+    let mut printed: File = tempfile::tempfile()?;
+    let mut child = command.stdout(printed.try_clone()?).stderr(printed.try_clone()?).spawn()?;
+    let status = match child.wait() {
+        Err(error) if error.raw_os_error() == Some(libc::ECHILD) => None,
+        status => Some(status?),
     };
-    run().map_err(SourceError::Process)
+    let mut bytes = Vec::new();
+    printed.rewind()?;
+    printed.read_to_end(&mut bytes)?;
+    Ok((status, String::from_utf8_lossy(&bytes).trim_end().to_owned()))
 }

@@ -37,3 +37,11 @@ pub const FEATURES: &[&str] = &[
     "cl_khr_subgroup_shuffle_relative",
     "cl_khr_subgroups",
 ];
+
+/// What the header of an older clang defines unasked.
+pub(super) const ASSUMED_BY_CLANG: [&str; 4] = [
+    "cl_ext_float_atomics",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "cl_khr_kernel_clock",
+];

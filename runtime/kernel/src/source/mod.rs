@@ -2,58 +2,30 @@
 //!
 //! Clang stops at LLVM IR, which is translated here: clang's own SPIR-V back end miscompiles
 //! built-in functions and accesses to structures. Each built-in becomes an import (`rt._Z...`) that
-//! the reader resolves, so the result is for Raddle, not for other drivers.
+//! the reader resolves, so the result is for Raddle, not for other drivers. Clang's output is
+//! cached for as long as the files in `includes` stay as they were.
 
 mod clang;
 mod features;
+mod includes;
+mod options;
 mod translate;
 
-use std::ffi::OsString;
-use std::fmt::Write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clang::Clang;
+use clang::{Clang, Input};
 pub use features::FEATURES;
+pub use options::Options;
 
-/// What the preprocessor is told.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// A module, and what clang had to say of its source.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Options {
-    /// Macros, each as a name and a value.
-    pub defines: Vec<(String, String)>,
-    /// Folders that `#include` searches, in order.
-    pub include_folders: Vec<PathBuf>,
-}
-
-impl Options {
-    /// Adds a macro.
-    #[must_use]
-    pub fn define(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.defines.push((name.into(), value.into()));
-        self
-    }
-
-    /// Adds a folder for `#include` to search.
-    #[must_use]
-    pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.include_folders.push(folder.into());
-        self
-    }
-
-    fn arguments(&self) -> Result<Vec<OsString>, SourceError> {
-        let mut arguments = Vec::new();
-        for (name, value) in &self.defines {
-            if !is_macro_head(name) || value.contains(['\n', '\r', '\0']) {
-                return Err(SourceError::BadDefine { name: name.clone() });
-            }
-            arguments.push(format!("-D{name}={value}").into());
-        }
-        for folder in &self.include_folders {
-            arguments.extend(["-I".into(), as_operand(folder).into()]);
-        }
-        Ok(arguments)
-    }
+pub struct Compiled {
+    /// The module.
+    pub spirv: Vec<u8>,
+    /// Clang's warnings, with file and line. It is empty if there are none.
+    pub warnings: String,
 }
 
 /// Why OpenCL C did not become SPIR-V.
@@ -75,6 +47,14 @@ pub enum SourceError {
     BadDefine {
         /// The macro's name.
         name: String,
+    },
+    /// An option is unknown or malformed.
+    #[error("cannot take the option {option:?}: {problem}")]
+    BadOption {
+        /// The option.
+        option: String,
+        /// What is wrong with it.
+        problem: &'static str,
     },
     /// There is no clang that will do.
     #[error(
@@ -106,58 +86,45 @@ pub enum SourceError {
     Process(#[source] io::Error),
 }
 
-/// Compiles the OpenCL C 3.0 file at `path`.
+/// Compiles the OpenCL C file at `path`.
 pub fn compile(path: &Path, options: &Options) -> Result<Vec<u8>, SourceError> {
     let unreadable = |cause| SourceError::Unreadable { path: path.to_owned(), cause };
-    if path.metadata().map_err(unreadable)?.is_file() {
+    let name = path.display().to_string();
+    let compiled = if path.metadata().map_err(unreadable)?.is_file() {
         std::fs::File::open(path).map_err(unreadable)?;
-        compile_input(&path.display().to_string(), &as_operand(path), b"", options)
+        compile_input(&name, Input::File(&options::as_operand(path)), options)
     } else {
         // A pipe of this process is not one that clang can open.
-        let text = std::fs::read_to_string(path).map_err(unreadable)?;
-        compile_text(&path.display().to_string(), &text, options)
-    }
-}
-
-/// Compiles OpenCL C 3.0 text. Errors call it `name`.
-pub fn compile_text(name: &str, text: &str, options: &Options) -> Result<Vec<u8>, SourceError> {
-    let mut input = String::from("#line 1 \"");
-    for byte in name.bytes() {
-        let _ = write!(input, "\\{byte:03o}");
-    }
-    input.push_str("\"\n");
-    input.push_str(text.trim_start_matches('\u{feff}'));
-    compile_input(name, Path::new("-"), input.as_bytes(), options)
-}
-
-fn compile_input(
-    name: &str,
-    file: &Path,
-    stdin: &[u8],
-    options: &Options,
-) -> Result<Vec<u8>, SourceError> {
-    let arguments = options.arguments()?;
-    let llvm = Clang::find()?.to_llvm(name, file, stdin, &arguments)?;
-    translate::translate(&llvm)
-        .map_err(|reason| SourceError::Untranslatable { name: name.to_owned(), reason })
-}
-
-/// `path`, spelled so that clang takes it for neither an option nor a file of options.
-fn as_operand(path: &Path) -> PathBuf {
-    match path.as_os_str().as_encoded_bytes().first() {
-        None | Some(b'-' | b'@' | b'=' | b'$') => Path::new(".").join(path),
-        Some(_) => path.to_owned(),
-    }
-}
-
-/// Whether `head` is `NAME` or `NAME(PARAMETERS)`.
-fn is_macro_head(head: &str) -> bool {
-    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let (name, parameters) = match head.strip_suffix(')') {
-        Some(open) => open.split_once('(').unwrap_or_default(),
-        None => (head, ""),
+        compile_bytes(&name, &std::fs::read(path).map_err(unreadable)?, options)
     };
-    name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(is_word)
-        && parameters.chars().all(|c| is_word(c) || ", .".contains(c))
+    Ok(compiled?.spirv)
+}
+
+/// Compiles OpenCL C text. Errors call it `name`.
+pub fn compile_text(name: &str, text: &str, options: &Options) -> Result<Vec<u8>, SourceError> {
+    Ok(compile_bytes(name, text.as_bytes(), options)?.spirv)
+}
+
+/// Like [`compile_text`], for text that need not be UTF-8, and with the warnings.
+pub fn compile_bytes(name: &str, text: &[u8], options: &Options) -> Result<Compiled, SourceError> {
+    let all = FEATURES.iter().chain(&features::ASSUMED_BY_CLANG);
+    let undefine = |feature| format!("#undef {feature}\n").into_bytes();
+    let mut input: Vec<u8> =
+        all.filter(|feature| !options.has(feature)).flat_map(undefine).collect();
+    input.extend(line_directive(name, text));
+    compile_input(name, Input::Text(&input), options)
+}
+
+fn compile_input(name: &str, input: Input<'_>, options: &Options) -> Result<Compiled, SourceError> {
+    let clang::Output { llvm, warnings } = Clang::find()?.compile(name, input, options)?;
+    let spirv = translate::translate(&llvm, options.has_uniform_groups())
+        .map_err(|reason| SourceError::Untranslatable { name: name.to_owned(), reason })?;
+    Ok(Compiled { spirv, warnings })
+}
+
+/// `text`, after a line that has messages call it `name`.
+fn line_directive(name: &str, text: &[u8]) -> Vec<u8> {
+    let name: String = name.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    [format!("#line 1 \"{name}\"\n").as_bytes(), text].concat()
 }

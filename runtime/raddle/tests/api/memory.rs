@@ -134,6 +134,26 @@ fn a_raw_pointer_may_point_into_the_middle_of_any_memory() {
 }
 
 #[test]
+fn a_module_without_checks_keeps_raw_pointers_in_its_variables() {
+    let spirv = compile(
+        "global int *global last;
+         kernel void k(global int *x) { if (last) *x = *last + 1; last = x; }",
+    );
+    each(|rig| {
+        let kernel = Module::new(&rig.device, &spirv)?.without_checks().kernel("k")?;
+        let mut numbers = [5, 0];
+        for index in 0..2 {
+            let pointer = Argument::pointer(numbers.as_mut_ptr().wrapping_add(index));
+            // SAFETY: the kernel touches the two numbers, which are left alone until it has ended.
+            unsafe { kernel.launch(1).arg(pointer).run_unchecked() }?.wait()?;
+        }
+        assert_eq!(numbers, [5, 6]);
+        refused(kernel.launch(1).arg(Argument::null()).run(), &["without_checks"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn raw_pointers_are_refused_where_they_would_be_checked() {
     let spirv = compile("global int count; kernel void k(global int *x) { *x = ++count; }");
     each(|rig| {

@@ -2,8 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{
-    Capability, Decoration, ExecutionMode, ExecutionModel, FunctionParameterAttribute, LinkageType,
-    MemoryAccess, Op, StorageClass,
+    Capability, Decoration, FunctionParameterAttribute, LinkageType, MemoryAccess, Op, StorageClass,
 };
 
 use super::constant::{alignment, skip_attributes};
@@ -11,7 +10,7 @@ use super::cursor::{Cursor, text};
 use super::operation::{find, is_operation};
 use super::outline::{Block, Function};
 use super::types::{Kind, Type, starts_type};
-use super::writer::{Id, Section, string};
+use super::writer::{Id, Section};
 use super::{Result, Translator, Value, image};
 
 /// What newer clangs put before a kernel's name to name its body.
@@ -115,11 +114,9 @@ impl<'a> Translator<'a> {
     fn function(&mut self, function: &'a Function<'a>, id: Id, kernel: bool) -> Result<()> {
         let (result, parameters) = self.signature(function)?;
         let name = text(function.name);
-        let [spellings, accesses] =
-            ["!kernel_arg_base_type", "!kernel_arg_access_qual"].map(|key| {
-                let strings = self.outline.attached(function, key).into_iter();
-                strings.filter(|token| token.starts_with("!\"")).map(text).collect::<Vec<_>>()
-            });
+        let [spellings, accesses, names] =
+            ["!kernel_arg_base_type", "!kernel_arg_access_qual", "!kernel_arg_name"]
+                .map(|key| self.outline.strings(function, key));
         self.locals.clear();
         let mut types = vec![self.facts(result).id];
         let mut values = Vec::new();
@@ -169,9 +166,9 @@ impl<'a> Translator<'a> {
         let mut flow = self.flow(function);
         let entry = flow.blocks[flow.order[0].label].0;
         self.out.write(Section::Variables, Op::Label, &[entry]);
-        for (parameter, mut value) in parameters.iter().zip(values) {
-            if kernel {
-                self.out.name(value.id, &text(parameter.name));
+        for (at, (parameter, mut value)) in parameters.iter().zip(values).enumerate() {
+            if let Some(name) = names.get(at).filter(|_| kernel) {
+                self.out.name(value.id, name);
             }
             match parameter.by_value {
                 Some(_) if kernel => {
@@ -200,27 +197,6 @@ impl<'a> Translator<'a> {
         }
         self.out.end_function();
         Ok(())
-    }
-
-    fn entry_point(&mut self, function: &Function<'a>, id: Id) {
-        let operands = [vec![ExecutionModel::Kernel as u32, id], string(&text(function.name))];
-        self.out.write(Section::EntryPoints, Op::EntryPoint, &operands.concat());
-        // Clang has marked all that the source lets be contracted.
-        self.out.write(
-            Section::Modes,
-            Op::ExecutionMode,
-            &[id, ExecutionMode::ContractionOff as u32],
-        );
-        for (key, mode) in [
-            ("!reqd_work_group_size", ExecutionMode::LocalSize),
-            ("!work_group_size_hint", ExecutionMode::LocalSizeHint),
-        ] {
-            let sizes =
-                self.outline.attached(function, key).into_iter().filter_map(|t| t.parse().ok());
-            if let [x, y, z] = sizes.collect::<Vec<u32>>()[..] {
-                self.out.write(Section::Modes, Op::ExecutionMode, &[id, mode as u32, x, y, z]);
-            }
-        }
     }
 
     fn flow(&mut self, function: &'a Function<'a>) -> Flow<'a> {

@@ -7,6 +7,7 @@
 mod call;
 mod constant;
 mod cursor;
+mod entry;
 mod function;
 mod image;
 mod operation;
@@ -56,9 +57,10 @@ struct Translator<'a> {
     /// Whether operations become instructions of a function, rather than constants.
     in_function: bool,
     depth: u32,
+    uniform_groups: bool,
 }
 
-pub(super) fn translate(llvm: &str) -> Result<Vec<u8>> {
+pub(super) fn translate(llvm: &str, uniform_groups: bool) -> Result<Vec<u8>> {
     let outline = Outline::new(llvm);
     let mut out = Writer::default();
     for capability in [Capability::Addresses, Capability::Linkage, Capability::Kernel] {
@@ -84,6 +86,7 @@ pub(super) fn translate(llvm: &str) -> Result<Vec<u8>> {
         locals: FxHashMap::default(),
         in_function: false,
         depth: 0,
+        uniform_groups,
     };
     for &(name, _) in &outline.variables {
         translator.variable(name).map_err(|why| format!("in {}, {why}", cursor::text(name)))?;

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, text};
 
 #[derive(Default)]
 pub(super) struct Outline<'a> {
@@ -72,6 +72,12 @@ impl<'a> Outline<'a> {
     pub fn attached(&self, function: &Function<'a>, key: &str) -> Vec<&'a str> {
         let node = function.head.after(key).and_then(|mut at| self.metadata.get(at.next()));
         node.map_or_else(Vec::new, |&(mut node)| node.tokens().collect())
+    }
+
+    /// The strings in that node.
+    pub fn strings(&self, function: &Function<'a>, key: &str) -> Vec<String> {
+        let tokens = self.attached(function, key).into_iter();
+        tokens.filter(|token| token.starts_with("!\"")).map(text).collect()
     }
 }
 

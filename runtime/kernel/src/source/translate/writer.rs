@@ -14,6 +14,7 @@ pub(super) enum Section {
     Preamble,
     EntryPoints,
     Modes,
+    Strings,
     Names,
     Decorations,
     Globals,
@@ -27,7 +28,7 @@ pub(super) enum Section {
 
 #[derive(Default)]
 pub(super) struct Writer {
-    sections: [Vec<u32>; 11],
+    sections: [Vec<u32>; 12],
     last_id: Id,
     /// Types and constants, by their opcode and operands.
     known: FxHashMap<Vec<u32>, Id>,
