@@ -49,7 +49,7 @@ impl Layout {
 
     /// Checks that rows with these pitches fit in `room` bytes. A pitch that is never used may be
     /// anything.
-    fn pitched(extent: [usize; 3], [row, slice]: [usize; 2], room: usize) -> Result<Self> {
+    pub fn pitched(extent: [usize; 3], [row, slice]: [usize; 2], room: usize) -> Result<Self> {
         let row = if extent[1] > 1 { row } else { extent[0] };
         let least_slice = row.saturating_mul(extent[1]);
         let slice = if extent[2] > 1 { slice } else { least_slice };

@@ -18,6 +18,7 @@ pub(crate) fn watch() {
     WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
 }
 
-pub(crate) fn check() -> Result<()> {
+/// Fails in such a child.
+pub fn check() -> Result<()> {
     if FORKED.load(Ordering::Relaxed) { Err(Error::Forked) } else { Ok(()) }
 }

@@ -42,6 +42,8 @@ pub use buffer::Buffer;
 pub use commands::CommandBuffer;
 pub use device::Device;
 pub use error::{Error, Result};
+#[doc(hidden)]
+pub use fork::check as check_fork;
 pub use grid::Size;
 pub use grouping::Grouping;
 pub use image::Image;

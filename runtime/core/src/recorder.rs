@@ -48,7 +48,12 @@ impl Recorder {
 
     /// Repeats the bytes of `pattern` over `destination`.
     pub fn fill(&mut self, destination: impl Into<Region>, pattern: impl Pod) -> Result<()> {
-        let (destination, pattern) = (destination.into(), bytemuck::bytes_of(&pattern));
+        self.fill_bytes(destination, bytemuck::bytes_of(&pattern))
+    }
+
+    /// Like [`fill`](Self::fill), with a pattern of any length.
+    pub fn fill_bytes(&mut self, destination: impl Into<Region>, pattern: &[u8]) -> Result<()> {
+        let destination = destination.into();
         if destination.size().checked_rem(pattern.len()) != Some(0) {
             return Err(Error::Pattern { size: destination.size(), pattern: pattern.len() });
         }
@@ -90,6 +95,47 @@ impl Recorder {
         let readback = Readback::new(source.length_in::<T>()? * size_of::<T>(), self.id)?;
         self.transfer(source.side(), Side::Host(readback.bytes(), layout))?;
         Ok(readback)
+    }
+
+    /// Reads `source` straight into the program's memory, where rows and slices start `pitches`
+    /// bytes apart.
+    ///
+    /// # Safety
+    /// Each time that the command runs, those rows are valid for writes, are no part of `source`,
+    /// and nothing else touches them.
+    pub unsafe fn read_raw(
+        &mut self,
+        source: &Block,
+        destination: *mut u8,
+        pitches: [usize; 2],
+    ) -> Result<()> {
+        let layout = Layout::pitched(source.layout().extent, pitches, isize::MAX as usize)?;
+        // SAFETY: the caller vouches for the rows.
+        let host = Side::Host(unsafe { HostBytes::borrowed(destination) }, layout);
+        self.transfer(source.side(), host)
+    }
+
+    /// The reverse of [`read_raw`](Self::read_raw). `source` is read when the command runs.
+    ///
+    /// # Safety
+    /// Each time that it does, those rows are valid for reads, are no part of `destination`, and
+    /// nothing changes them.
+    pub unsafe fn write_raw(
+        &mut self,
+        destination: &Block,
+        source: *const u8,
+        pitches: [usize; 2],
+    ) -> Result<()> {
+        let layout = Layout::pitched(destination.layout().extent, pitches, isize::MAX as usize)?;
+        // SAFETY: the caller vouches for the rows, and the command only reads them.
+        let host = Side::Host(unsafe { HostBytes::borrowed(source.cast_mut()) }, layout);
+        self.transfer(host, destination.side())
+    }
+
+    /// Holds `owner` until the command buffer and its submissions are gone. It is dropped on any
+    /// thread, perhaps the device's, so dropping it must not wait for work.
+    pub fn keep(&mut self, owner: Arc<dyn Send + Sync>) {
+        self.steps.push(Step::Keep { _owner: owner });
     }
 
     /// Sets each texel of a block of an image, as a kernel would that wrote `color` to it.

@@ -59,8 +59,13 @@ impl Semaphore {
 
     /// Fails it, and all that waits for its later values, with [`Error::Cancelled`].
     pub fn fail(&self, reason: impl Into<String>) {
+        self.fail_with(Error::Cancelled(reason.into()));
+    }
+
+    /// Like [`fail`](Self::fail), to pass on the failure of other work.
+    pub fn fail_with(&self, cause: Error) {
         if fork::check().is_ok() {
-            self.timeline().settle(0, &Err(Error::Cancelled(reason.into())));
+            self.timeline().settle(0, &Err(cause));
         }
     }
 
@@ -95,6 +100,14 @@ impl Point {
     /// Blocks until it is reached, or has failed. The thread may run the device's work meanwhile.
     pub fn wait(&self) -> Result<()> {
         self.watch.wait()
+    }
+
+    /// Whether it was reached or has failed, or `None` if neither has happened yet.
+    pub fn outcome(&self) -> Option<Result<()>> {
+        fork::check().map_or_else(
+            |forked| Some(Err(forked)),
+            |()| self.watch.timeline.outcome(self.watch.value),
+        )
     }
 
     /// Blocks for `timeout` at most, and says whether it was reached. A zero timeout polls.

@@ -19,6 +19,7 @@ pub(crate) enum Step {
     Launch(ValidLaunch),
     Callback(Arc<Callback>),
     Query { counter: u32, destination: HostBytes },
+    Keep { _owner: Arc<dyn Send + Sync> },
 }
 
 impl Step {
@@ -31,7 +32,7 @@ impl Step {
             Self::Fill { destination, .. } => usages.push(destination.usage().clone()),
             Self::FillImage { image, .. } => usages.push(image.usage().clone()),
             Self::Launch(launch) => usages.extend(launch.usages().cloned()),
-            Self::Callback(_) => {}
+            Self::Callback(_) | Self::Keep { .. } => {}
             Self::Query { destination, .. } => usages.extend(destination.usage.clone()),
         }
     }
@@ -65,6 +66,7 @@ impl Step {
                 counter: *counter,
                 destination: destination.address.cast(),
             }),
+            Self::Keep { .. } => {}
         }
     }
 }
