@@ -1,0 +1,11 @@
+//! The entry points, which check their arguments as the specification says and convert them.
+
+#![allow(non_snake_case, reason = "entry points have the names that OpenCL gives them")]
+
+mod call;
+mod command;
+mod info;
+mod pointer;
+mod table;
+
+pub use table::{DISPATCH, Dispatch};

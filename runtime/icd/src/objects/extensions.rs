@@ -1,0 +1,70 @@
+//! The extensions and the features of OpenCL C that a device offers, for queries and compiles alike.
+
+use raddle::Capabilities;
+
+use super::device::Device;
+
+/// Major, minor and patch.
+pub type Version = [u32; 3];
+
+type Row = (&'static str, Version, fn(&Device) -> bool);
+
+const V1: Version = [1, 0, 0];
+const V3: Version = [3, 0, 0];
+
+fn always(_: &Device) -> bool {
+    true
+}
+
+fn compiles(device: &Device) -> bool {
+    device.has(Capabilities::SPIRV)
+}
+
+const EXTENSIONS: &[Row] = &[
+    ("cl_khr_icd", V1, always),
+    ("cl_khr_extended_versioning", V1, always),
+    ("cl_khr_create_command_queue", V1, always),
+    ("cl_khr_il_program", V1, compiles),
+    ("cl_khr_byte_addressable_store", V1, compiles),
+    ("cl_khr_global_int32_base_atomics", V1, compiles),
+    ("cl_khr_global_int32_extended_atomics", V1, compiles),
+    ("cl_khr_local_int32_base_atomics", V1, compiles),
+    ("cl_khr_local_int32_extended_atomics", V1, compiles),
+    ("cl_khr_int64_base_atomics", V1, |device| device.has(Capabilities::INT64_ATOMICS)),
+    ("cl_khr_int64_extended_atomics", V1, |device| device.has(Capabilities::INT64_ATOMICS)),
+    ("cl_khr_fp16", V1, |device| device.has(Capabilities::FLOAT16)),
+    ("cl_khr_fp64", V1, |device| device.has(Capabilities::FLOAT64)),
+    ("cl_khr_3d_image_writes", V1, Device::has_images),
+    ("cl_khr_depth_images", V1, Device::has_images),
+    ("cl_khr_image2d_from_buffer", V1, Device::has_images),
+];
+
+const FEATURES: &[Row] = &[
+    ("__opencl_c_int64", V3, compiles),
+    ("__opencl_c_fp64", V3, |device| device.has(Capabilities::FLOAT64)),
+    ("__opencl_c_atomic_order_acq_rel", V3, compiles),
+    ("__opencl_c_atomic_order_seq_cst", V3, compiles),
+    ("__opencl_c_atomic_scope_device", V3, compiles),
+    ("__opencl_c_atomic_scope_all_devices", V3, compiles),
+    ("__opencl_c_generic_address_space", V3, compiles),
+    ("__opencl_c_program_scope_global_variables", V3, compiles),
+    ("__opencl_c_work_group_collective_functions", V3, compiles),
+    ("__opencl_c_subgroups", V3, |device| device.has(Capabilities::SUB_GROUPS)),
+    ("__opencl_c_images", V3, Device::has_images),
+    ("__opencl_c_3d_image_writes", V3, Device::has_images),
+    ("__opencl_c_read_write_images", V3, Device::has_images),
+];
+
+impl Device {
+    pub fn extensions(&self) -> impl Iterator<Item = (&'static str, Version)> {
+        self.offered(EXTENSIONS)
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = (&'static str, Version)> {
+        self.offered(FEATURES)
+    }
+
+    fn offered(&self, rows: &'static [Row]) -> impl Iterator<Item = (&'static str, Version)> {
+        rows.iter().filter(|row| row.2(self)).map(|&(name, version, _)| (name, version))
+    }
+}

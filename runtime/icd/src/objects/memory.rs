@@ -1,0 +1,101 @@
+//! Buffers, sub-buffers, images and samplers.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use opencl_sys::*;
+use raddle::{Format, ImageKind};
+
+use super::context::Context;
+use super::storage::Storage;
+use super::work::Rectangle;
+use crate::error::{Listener, Result};
+use crate::handle::{Kind, Shared};
+
+/// A buffer or an image: some bytes of a storage.
+pub struct Memory {
+    pub context: Shared<Context>,
+    /// With those that it inherits.
+    pub flags: cl_mem_flags,
+    pub properties: Vec<cl_mem_properties>,
+    pub parent: Option<Shared<Memory>>,
+    pub storage: Arc<Storage>,
+    /// Where it starts in the storage.
+    pub offset: usize,
+    pub size: usize,
+    pub image: Option<Texels>,
+    pub mappings: Mutex<Vec<Mapping>>,
+}
+
+/// What makes bytes an image.
+pub struct Texels {
+    pub kind: ImageKind,
+    pub format: Format,
+    /// Texels in each dimension, then the layers of an array, then 1s.
+    pub extent: [usize; 3],
+    /// The bytes from one value of the second coordinate to the next, and likewise of the third.
+    pub pitches: [usize; 2],
+    /// The image on each home.
+    pub made: Box<[OnceLock<raddle::Image>]>,
+}
+
+pub struct Mapping {
+    pub rectangle: Rectangle,
+    pub writes: bool,
+}
+
+impl Kind for Memory {
+    const NAME: &str = "memory object";
+    const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
+
+    fn listener(&self) -> Option<Listener> {
+        self.context.listener()
+    }
+}
+
+impl Memory {
+    /// Its first byte on the host.
+    pub fn host(&self) -> *mut u8 {
+        self.storage.host().wrapping_add(self.offset)
+    }
+
+    /// Whether any of `flags` is set.
+    pub fn is(&self, flags: cl_mem_flags) -> bool {
+        self.flags & flags != 0
+    }
+
+    /// The image that it is, on one of its context's homes.
+    pub(super) fn image_on(&self, texels: &Texels, home: usize) -> Result<raddle::Image> {
+        if let Some(image) = texels.made[home].get() {
+            return Ok(image.clone());
+        }
+        let bytes = self.storage.on(home)?.slice(self.offset..self.offset + self.size)?;
+        let whole = texels.rectangle([0; 3], texels.extent);
+        let block = bytes.pitched(whole.extent, whole.pitches)?;
+        let image = raddle::Image::over(&block, texels.kind, texels.format)?;
+        Ok(texels.made[home].get_or_init(|| image).clone())
+    }
+}
+
+impl Texels {
+    /// The bytes of some of its texels.
+    pub fn rectangle(&self, [x, y, z]: [usize; 3], [width, rows, slices]: [usize; 3]) -> Rectangle {
+        let (texel, pitches) = (self.format.size(), self.pitches);
+        let start = x * texel + y * pitches[0] + z * pitches[1];
+        Rectangle { start, extent: [width * texel, rows, slices], pitches }
+    }
+}
+
+pub struct Sampler {
+    pub context: Shared<Context>,
+    pub sampler: raddle::Sampler,
+    pub properties: Vec<cl_sampler_properties>,
+}
+
+impl Kind for Sampler {
+    const NAME: &str = "sampler";
+    const INVALID: cl_int = CL_INVALID_SAMPLER;
+
+    fn listener(&self) -> Option<Listener> {
+        self.context.listener()
+    }
+}

@@ -1,0 +1,24 @@
+//! What handles stand for. Arguments reach these checked.
+
+pub mod callbacks;
+pub mod context;
+pub mod device;
+pub mod event;
+pub mod extensions;
+pub mod memory;
+pub mod platform;
+pub mod queue;
+mod residency;
+pub mod storage;
+pub mod work;
+
+/// A pointer that the driver only hands back to the program's callback.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct UserData(usize);
+
+impl UserData {
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+}
