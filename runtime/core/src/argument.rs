@@ -8,6 +8,7 @@ use raddle_kernel::image::{Access, Sampler};
 use raddle_kernel::ir::Type;
 use raddle_kernel::reflect::{DataType, Parameter, ParameterKind};
 use raddle_mux::{ImageAccess, List};
+use smallvec::SmallVec;
 
 use crate::usage::Usage;
 use crate::{Buffer, Error, Image, Kernel, Number, Region, Result};
@@ -17,15 +18,18 @@ use crate::{Buffer, Error, Image, Kernel, Number, Region, Result};
 #[derive(Clone, Debug)]
 pub struct Argument(Kind);
 
+/// Most values need no allocation.
+type Bytes = SmallVec<[u8; 16]>;
+
 #[derive(Clone, Debug)]
 enum Kind {
     /// A scalar or a vector, with the padding of its last lane.
     Numbers {
         ty: Type,
         count: usize,
-        bytes: Box<[u8]>,
+        bytes: Bytes,
     },
-    Bytes(Box<[u8]>),
+    Bytes(Bytes),
     Buffer(Region),
     Null,
     Local(u128),
@@ -43,7 +47,7 @@ impl Argument {
 
     /// The bytes of a value, padding included. Only their number is checked.
     pub fn bytes(bytes: &[u8]) -> Self {
-        Self(Kind::Bytes(bytes.into()))
+        Self(Kind::Bytes(Bytes::from_slice(bytes)))
     }
 
     /// Local memory for `count` elements, which each work-group gets for itself.
@@ -267,9 +271,9 @@ impl fmt::Display for Argument {
 
 impl<N: Number, const LANES: usize> From<[N; LANES]> for Argument {
     fn from(lanes: [N; LANES]) -> Self {
-        let mut bytes = bytemuck::cast_slice::<N, u8>(&lanes).to_vec();
+        let mut bytes = Bytes::from_slice(bytemuck::cast_slice(&lanes));
         bytes.resize(LANES.next_power_of_two() * size_of::<N>(), 0);
-        Self(Kind::Numbers { ty: N::TYPE, count: LANES, bytes: bytes.into() })
+        Self(Kind::Numbers { ty: N::TYPE, count: LANES, bytes })
     }
 }
 

@@ -4,6 +4,7 @@ use std::array::from_fn;
 use std::fmt;
 
 use raddle_mux::{Capabilities, Grid, KernelInfo};
+use smallvec::SmallVec;
 
 use crate::grouping::group_limit;
 use crate::{Error, Kernel, Result};
@@ -17,7 +18,7 @@ const ROW: u64 = 64;
 
 /// An extent or a position, made from a `usize`, or from an array or a slice of 1 to 3 of them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Size(Vec<u64>);
+pub struct Size(SmallVec<[u64; 3]>);
 
 impl From<&[usize]> for Size {
     fn from(sizes: &[usize]) -> Self {

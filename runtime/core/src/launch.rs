@@ -24,7 +24,8 @@ pub struct Launch {
 impl Launch {
     pub(crate) fn new(kernel: Kernel, global: Size) -> Self {
         let shape = Shape { global, local: None, offset: None, groups: None };
-        Self { kernel, shape, arguments: Vec::new(), reached: Vec::new() }
+        let arguments = Vec::with_capacity(kernel.signature().parameters.len());
+        Self { kernel, shape, arguments, reached: Vec::new() }
     }
 
     /// Sets the size of a work-group. Where it does not divide the global size, the last group is

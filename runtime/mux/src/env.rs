@@ -44,4 +44,5 @@ variables! {
     HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
     CLANG: "found on `PATH`", "The clang that compiles OpenCL C";
+    CHECK: "0", "With 1, the OpenCL driver checks each access of a kernel";
 }

@@ -2,10 +2,15 @@
 
 #![allow(non_snake_case, reason = "entry points have the names that OpenCL gives them")]
 
+mod build;
 mod call;
 mod command;
 mod info;
+mod kernel;
+mod kernel_info;
+mod launch;
 mod pointer;
+mod program;
 mod table;
 
 pub use table::{DISPATCH, Dispatch};

@@ -22,4 +22,14 @@ macro_rules! table {
     }};
 }
 
-pub static DISPATCH: Dispatch = table! {};
+pub static DISPATCH: Dispatch = table! {
+    build: clBuildProgram clCompileProgram clLinkProgram clUnloadCompiler clUnloadPlatformCompiler;
+    kernel: clCloneKernel clCreateKernel clCreateKernelsInProgram clReleaseKernel clRetainKernel
+        clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
+    kernel_info: clGetKernelArgInfo clGetKernelInfo clGetKernelSubGroupInfo
+        clGetKernelSubGroupInfoKHR clGetKernelWorkGroupInfo;
+    launch: clEnqueueNDRangeKernel clEnqueueTask;
+    program: clCreateProgramWithBinary clCreateProgramWithBuiltInKernels clCreateProgramWithIL
+        clCreateProgramWithSource clGetProgramBuildInfo clGetProgramInfo clReleaseProgram
+        clRetainProgram clSetProgramReleaseCallback clSetProgramSpecializationConstant;
+};

@@ -1,12 +1,15 @@
 //! What handles stand for. Arguments reach these checked.
 
+pub mod binary;
 pub mod callbacks;
 pub mod context;
 pub mod device;
 pub mod event;
 pub mod extensions;
+pub mod kernel;
 pub mod memory;
 pub mod platform;
+pub mod program;
 pub mod queue;
 mod residency;
 pub mod storage;

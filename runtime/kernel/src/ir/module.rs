@@ -21,7 +21,7 @@ pub struct Module {
     pub globals: Vec<Global>,
     /// Its entry points.
     pub kernels: Vec<Kernel>,
-    /// The functions that it offers to other modules, by their linkage names.
+    /// The functions that it offers to other modules, by their linkage names, if it has no kernels.
     pub exports: Vec<(String, FunctionId)>,
     /// Its specialization constants. Their values are already in the functions.
     pub spec_constants: Vec<SpecConstant>,

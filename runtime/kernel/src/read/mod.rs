@@ -1,8 +1,9 @@
 //! Reads OpenCL-flavoured SPIR-V into the IR.
 //!
 //! `words` cuts the module into instructions and `sections` sorts them. `declarations` reads the
-//! `types`, `constants` and variables. `body` lowers each function that an entry point or an
-//! export reaches, with `library` for the built-in functions. `kernels` wraps the entry points.
+//! `types`, `constants` and variables. `body` lowers each function that an entry point reaches,
+//! or an export if there is none, with `library` for the built-in functions. `kernels` wraps the
+//! entry points.
 //!
 //! The input is never trusted: nothing recurses but on types, whose depth is limited, all growth
 //! is charged to one budget, and each function is verified at the end.
@@ -56,7 +57,7 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
 
     let entries = sections.entry_points.iter().map(|entry| reader.function_id(entry.function));
     let entries = entries.collect::<Vec<_>>();
-    for (name, id) in sections.exported_functions() {
+    for (name, id) in sections.exported_functions().filter(|_| entries.is_empty()) {
         let function = reader.function_id(id);
         reader.module.exports.push((name.to_owned(), function));
     }

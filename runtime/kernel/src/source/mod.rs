@@ -117,6 +117,7 @@ pub fn compile_bytes(name: &str, text: &[u8], options: &Options) -> Result<Compi
 
 fn compile_input(name: &str, input: Input<'_>, options: &Options) -> Result<Compiled, SourceError> {
     let clang::Output { llvm, warnings } = Clang::find()?.compile(name, input, options)?;
+    let _mode = crate::DefaultFloatMode::enter();
     let spirv = translate::translate(&llvm, options.has_uniform_groups())
         .map_err(|reason| SourceError::Untranslatable { name: name.to_owned(), reason })?;
     Ok(Compiled { spirv, warnings })
