@@ -1,8 +1,10 @@
-//! Measures the benchmark kernels: `speed` beside other OpenCL drivers, `scaling`, and `memory`.
+//! Measures the benchmark kernels: `speed` beside other OpenCL drivers, `scaling`, `memory`, and
+//! the cost of Raddle's own `driver`.
 //!
 //! Each runtime runs each kernel in a `worker` process of its own, which this one drives through a
 //! `runner`. So no driver's libraries, threads or crashes touch another's figures.
 
+mod driver;
 mod memory;
 mod opencl;
 mod report;
@@ -47,6 +49,9 @@ struct Options {
     /// Launch Raddle's kernels with bounds checks
     #[arg(long)]
     checked: bool,
+    /// The Python that has PyOpenCL
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -60,6 +65,8 @@ enum Measure {
     Scaling,
     /// Peak memory beyond the buffers, at the usual size and at ten times that
     Memory,
+    /// The time of a launch through PyOpenCL and Raddle's OpenCL driver, beside the Rust API
+    Driver,
 }
 
 impl Options {
@@ -85,6 +92,7 @@ impl Options {
             Measure::Speed => speed::measure(self),
             Measure::Scaling => scaling::measure(self),
             Measure::Memory => memory::measure(self),
+            Measure::Driver => driver::measure(self),
         })
     }
 }

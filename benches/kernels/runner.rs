@@ -41,7 +41,8 @@ impl Runner {
         })
     }
 
-    fn start(
+    /// Starts a worker, or the program that `prepare` puts in its place.
+    pub fn start(
         workload: &Workload,
         producer: Producer,
         prepare: impl FnOnce(&mut Command, &Path) -> Result<()>,
@@ -49,11 +50,11 @@ impl Runner {
         let folder = tempfile::tempdir()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args([FLAG, workload.name, &producer.to_string()]);
+        prepare(&mut command, folder.path())?;
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(folder.path().join("log"))?);
-        prepare(&mut command, folder.path())?;
         let mut child = command.spawn()?;
         let replies = BufReader::new(child.stdout.take().ok_or("the worker has no output")?);
         let mut runner = Self { runtime: String::new(), producer, child, replies, folder };
