@@ -40,6 +40,22 @@ impl Device {
         self.call(|target| unsafe { target.image_access(self.raw(), kind, &format) })
     }
 
+    /// The largest [`size`](Image::size) of its images of this kind.
+    pub fn image_limits(&self, kind: ImageKind) -> [usize; 3] {
+        let info = self.info();
+        let [side, volume, layers] =
+            [info.max_image_side, info.max_volume_side, info.max_image_layers].map(u64::from);
+        let limits = match kind {
+            ImageKind::D1 => [side, 1, 1],
+            ImageKind::D1Array => [side, layers, 1],
+            ImageKind::D1Buffer => [info.max_buffer_texels, 1, 1],
+            ImageKind::D2 => [side, side, 1],
+            ImageKind::D2Array => [side, side, layers],
+            _ => [volume; 3],
+        };
+        limits.map(|limit| limit.min(MAX_EXTENT.into()) as usize)
+    }
+
     /// The formats in which it makes images of this kind.
     pub fn image_formats(&self, kind: ImageKind) -> Result<Vec<Format>> {
         let mut formats = Vec::new();
@@ -181,19 +197,8 @@ fn check(
     size: [usize; 3],
 ) -> Result<ImageAccess> {
     device.require(Capabilities::IMAGES, "make images", "use a buffer, or another device")?;
-    let info = device.info();
-    let [side, volume, layers] =
-        [info.max_image_side, info.max_volume_side, info.max_image_layers].map(u64::from);
-    let limits = match kind {
-        ImageKind::D1 => [side, 1, 1],
-        ImageKind::D1Array => [side, layers, 1],
-        ImageKind::D1Buffer => [info.max_buffer_texels, 1, 1],
-        ImageKind::D2 => [side, side, 1],
-        ImageKind::D2Array => [side, side, layers],
-        _ => [volume; 3],
-    };
-    let limits = limits.map(|limit| limit.min(MAX_EXTENT.into()));
-    if (0..3).any(|d| !(1..=limits[d]).contains(&(size[d] as u64))) {
+    let limits = device.image_limits(kind);
+    if (0..3).any(|d| !(1..=limits[d]).contains(&size[d])) {
         return refuse(format!(
             "its size is {size:?}, but {device} takes from [1, 1, 1] to {limits:?} for a {kind}"
         ));

@@ -4,8 +4,6 @@
 //! stand for, and does the work through the `raddle` crate. Read `handle`, `api::call` and
 //! `objects::queue` first.
 
-#![allow(dead_code)]
-
 mod api;
 mod error;
 mod handle;

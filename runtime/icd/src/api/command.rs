@@ -39,6 +39,10 @@ impl<'a> Command<'a> {
         Ok(Self { queue, kind, order: queue.order(waits, !event.is_null()), event, blocks: false })
     }
 
+    pub fn queue(&self) -> &'a Queue {
+        self.queue
+    }
+
     /// Has the call return only once the command has ended, unless `blocks` is false.
     pub fn blocking(self, blocks: cl_bool) -> Self {
         Self { blocks: blocks != CL_FALSE, ..self }

@@ -16,6 +16,8 @@ use crate::handle::{Handle, Kind, Shared};
 pub struct In<'a, T>(*const T, std::marker::PhantomData<&'a T>);
 
 impl<'a, T: Copy> In<'a, T> {
+    pub const NULL: Self = Self(std::ptr::null(), std::marker::PhantomData);
+
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -104,7 +106,7 @@ impl<T> Clone for Out<T> {
 impl<T> Copy for Out<T> {}
 
 impl<T: Copy> Out<T> {
-    /// For a deprecated call that stands for another, but lacks one of its results.
+    /// For a result that the call has no argument for.
     pub const NOWHERE: Self = Self(std::ptr::null_mut());
 
     pub fn is_null(self) -> bool {

@@ -12,7 +12,6 @@ unsafe impl Sync for Dispatch {}
 macro_rules! table {
     ($($module:ident: $($call:ident)*;)*) => {{
         // SAFETY: each field is a pointer that may be null.
-        #[allow(unused_mut)]
         let mut table: cl_icd_dispatch = unsafe { std::mem::zeroed() };
         $($(
             // SAFETY: the function has the field's signature, with transparent types for pointers.
@@ -22,7 +21,35 @@ macro_rules! table {
     }};
 }
 
+/// Only the calls that share with Direct3D are left null.
 pub static DISPATCH: Dispatch = table! {
+    platform: clGetPlatformIDs clGetPlatformInfo clGetExtensionFunctionAddress
+        clGetExtensionFunctionAddressForPlatform;
+    device: clGetDeviceIDs clCreateSubDevices clRetainDevice clReleaseDevice clGetDeviceAndHostTimer
+        clGetHostTimer;
+    device_info: clGetDeviceInfo;
+    context: clCreateContext clCreateContextFromType clRetainContext clReleaseContext
+        clGetContextInfo clSetContextDestructorCallback;
+    queue: clCreateCommandQueue clCreateCommandQueueWithProperties clSetCommandQueueProperty
+        clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo clFlush clFinish
+        clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList clEnqueueMarker clEnqueueBarrier
+        clEnqueueWaitForEvents;
+    event: clCreateUserEvent clSetUserEventStatus clRetainEvent clReleaseEvent clWaitForEvents
+        clSetEventCallback clGetEventInfo clGetEventProfilingInfo;
+    memory: clCreateBuffer clCreateBufferWithProperties clCreateSubBuffer clRetainMemObject
+        clReleaseMemObject clSetMemObjectDestructorCallback clGetMemObjectInfo;
+    image: clCreateImageWithProperties clCreateImage clCreateImage2D clCreateImage3D
+        clGetSupportedImageFormats clGetImageInfo;
+    sampler: clCreateSampler clCreateSamplerWithProperties clRetainSampler clReleaseSampler
+        clGetSamplerInfo;
+    transfer: clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueReadBufferRect
+        clEnqueueWriteBufferRect clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyBuffer
+        clEnqueueCopyBufferRect clEnqueueCopyImage clEnqueueCopyImageToBuffer
+        clEnqueueCopyBufferToImage clEnqueueFillBuffer clEnqueueFillImage;
+    map: clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject clEnqueueMigrateMemObjects
+        clEnqueueNativeKernel;
+    svm: clSVMAlloc clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill
+        clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMigrateMem;
     build: clBuildProgram clCompileProgram clLinkProgram clUnloadCompiler clUnloadPlatformCompiler;
     kernel: clCloneKernel clCreateKernel clCreateKernelsInProgram clReleaseKernel clRetainKernel
         clSetKernelArg clSetKernelArgSVMPointer clSetKernelExecInfo;
@@ -32,4 +59,40 @@ pub static DISPATCH: Dispatch = table! {
     program: clCreateProgramWithBinary clCreateProgramWithBuiltInKernels clCreateProgramWithIL
         clCreateProgramWithSource clGetProgramBuildInfo clGetProgramInfo clReleaseProgram
         clRetainProgram clSetProgramReleaseCallback clSetProgramSpecializationConstant;
+    absent: clGetGLContextInfoKHR clCreatePipe clCreateFromGLBuffer clCreateFromGLRenderbuffer
+        clCreateFromGLTexture clCreateFromGLTexture2D clCreateFromGLTexture3D
+        clCreateEventFromGLsyncKHR clCreateFromEGLImageKHR clCreateEventFromEGLSyncKHR clGetPipeInfo
+        clSetDefaultDeviceCommandQueue clGetGLObjectInfo clGetGLTextureInfo
+        clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clEnqueueAcquireEGLObjectsKHR
+        clEnqueueReleaseEGLObjectsKHR clCreateSubDevicesEXT clRetainDeviceEXT clReleaseDeviceEXT;
 };
+
+macro_rules! extensions {
+    ($name:ident; $($module:ident: $($call:ident)*;)*) => {
+        match $name {
+            $($(name if name == stringify!($call).as_bytes() => super::$module::$call as _,)*)*
+            _ => std::ptr::null(),
+        }
+    };
+}
+
+/// The function of an extension that has this name, or null.
+pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
+    match name {
+        b"clIcdGetPlatformIDsKHR" => super::platform::clGetPlatformIDs as _,
+        b"clCreateCommandQueueWithPropertiesKHR" => {
+            super::queue::clCreateCommandQueueWithProperties as _
+        }
+        b"clCreateProgramWithILKHR" => super::program::clCreateProgramWithIL as _,
+        _ => extensions! { name;
+            platform: clGetPlatformInfo;
+            command_buffer: clCreateCommandBufferKHR clFinalizeCommandBufferKHR
+                clRetainCommandBufferKHR clReleaseCommandBufferKHR clEnqueueCommandBufferKHR
+                clGetCommandBufferInfoKHR;
+            record: clCommandBarrierWithWaitListKHR clCommandCopyBufferKHR
+                clCommandCopyBufferRectKHR clCommandCopyImageKHR clCommandCopyImageToBufferKHR
+                clCommandCopyBufferToImageKHR clCommandFillBufferKHR clCommandFillImageKHR
+                clCommandSVMMemcpyKHR clCommandSVMMemFillKHR clCommandNDRangeKernelKHR;
+        },
+    }
+}

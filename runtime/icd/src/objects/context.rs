@@ -7,7 +7,7 @@ use opencl_sys::*;
 use raddle_mux::cpu::Memory as HostMemory;
 
 use super::device::Device;
-use crate::error::{Error, Listener, Result};
+use crate::error::{Error, Listener, Result, ensure};
 use crate::handle::{Kind, Object, Shared};
 use crate::lock;
 
@@ -62,6 +62,12 @@ impl Context {
         place.expect("the device is the context's")
     }
 
+    /// The most bytes that any of its devices takes in one buffer.
+    pub fn largest_allocation(&self) -> usize {
+        let sizes = self.devices.iter().map(|device| device.info().max_buffer_bytes);
+        sizes.max().unwrap_or(0).min(isize::MAX as u64) as usize
+    }
+
     /// Allocates shared virtual memory, and gives its address.
     pub fn allocate_svm(&self, size: usize, alignment: usize) -> Result<*mut u8> {
         let memory = HostMemory::new(size + alignment)
@@ -88,7 +94,7 @@ impl Context {
 impl Object<Context> {
     /// Fails unless `what`, which is of `context`, is of this one.
     pub fn check_owns(&self, context: &Self, what: &str) -> Result<()> {
-        crate::error::ensure!(self == context, CL_INVALID_CONTEXT, "{what} is of another context");
+        ensure!(self == context, CL_INVALID_CONTEXT, "{what} is of another context");
         Ok(())
     }
 }

@@ -57,6 +57,11 @@ impl Device {
         self.parent.as_ref().map_or(&self.device, |parent| parent.whole())
     }
 
+    /// Such as `host:0`.
+    pub fn name(&self) -> String {
+        self.device.to_string()
+    }
+
     pub fn has(&self, capabilities: Capabilities) -> bool {
         self.info().capabilities.contains(capabilities)
     }
@@ -82,6 +87,10 @@ impl Device {
 
     pub fn has_svm(&self) -> bool {
         self.runs_host_code() && self.has(Capabilities::SHARED_ADDRESSES)
+    }
+
+    pub fn is_divisible(&self) -> bool {
+        self.has(Capabilities::SUB_DEVICES) && self.info().compute_units > 1
     }
 
     /// The driver keeps every image in a buffer.

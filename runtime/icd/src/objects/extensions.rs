@@ -36,6 +36,7 @@ const EXTENSIONS: &[Row] = &[
     ("cl_khr_icd", V1, always),
     ("cl_khr_extended_versioning", V1, always),
     ("cl_khr_create_command_queue", V1, always),
+    ("cl_khr_command_buffer", [0, 9, 8], always),
     ("cl_khr_il_program", V1, compiles),
     ("cl_khr_byte_addressable_store", V1, compiles),
     ("cl_khr_global_int32_base_atomics", V1, compiles),

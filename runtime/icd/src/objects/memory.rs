@@ -1,5 +1,6 @@
 //! Buffers, sub-buffers, images and samplers.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use opencl_sys::*;
@@ -8,8 +9,9 @@ use raddle::{Format, ImageKind};
 use super::context::Context;
 use super::storage::Storage;
 use super::work::Rectangle;
-use crate::error::{Listener, Result};
-use crate::handle::{Kind, Shared};
+use crate::error::{Error, Listener, Result};
+use crate::handle::{Kind, Object, Shared};
+use crate::lock;
 
 /// A buffer or an image: some bytes of a storage.
 pub struct Memory {
@@ -32,6 +34,8 @@ pub struct Texels {
     pub format: Format,
     /// Texels in each dimension, then the layers of an array, then 1s.
     pub extent: [usize; 3],
+    /// As the program gave it, which matters to no texel of an image with one dimension.
+    pub row_pitch: usize,
     /// The bytes from one value of the second coordinate to the next, and likewise of the third.
     pub pitches: [usize; 2],
     /// The image on each home.
@@ -53,6 +57,67 @@ impl Kind for Memory {
 }
 
 impl Memory {
+    /// All the `size` bytes of a new storage.
+    pub fn whole(
+        context: Shared<Context>,
+        flags: cl_mem_flags,
+        properties: Vec<cl_mem_properties>,
+        storage: Arc<Storage>,
+        size: usize,
+        image: Option<Texels>,
+    ) -> Shared<Self> {
+        let (parent, offset, mappings) = Default::default();
+        Object::new(Self {
+            context,
+            flags,
+            properties,
+            parent,
+            storage,
+            offset,
+            size,
+            image,
+            mappings,
+        })
+    }
+
+    /// Some bytes of `parent`.
+    pub fn within(
+        parent: Shared<Self>,
+        flags: cl_mem_flags,
+        properties: Vec<cl_mem_properties>,
+        bytes: Range<usize>,
+        image: Option<Texels>,
+    ) -> Shared<Self> {
+        let (context, storage) = (parent.context.clone(), parent.storage.clone());
+        let (offset, size) = (parent.offset + bytes.start, bytes.len());
+        let (parent, mappings) = (Some(parent), Mutex::default());
+        Object::new(Self {
+            context,
+            flags,
+            properties,
+            parent,
+            storage,
+            offset,
+            size,
+            image,
+            mappings,
+        })
+    }
+
+    /// Fails unless it is an image.
+    pub fn texels(&self) -> Result<&Texels> {
+        let problem = "a buffer was given in place of an image";
+        self.image.as_ref().ok_or_else(|| Error::new(CL_INVALID_MEM_OBJECT, problem))
+    }
+
+    /// Ends the latest mapping at `pointer`.
+    pub fn unmap(&self, pointer: *mut u8) -> Option<Mapping> {
+        let (mut mappings, start) =
+            (lock(&self.mappings), pointer.addr().wrapping_sub(self.host().addr()));
+        let index = mappings.iter().rposition(|mapping| mapping.rectangle.start == start)?;
+        Some(mappings.remove(index))
+    }
+
     /// Its first byte on the host.
     pub fn host(&self) -> *mut u8 {
         self.storage.host().wrapping_add(self.offset)
@@ -64,7 +129,8 @@ impl Memory {
     }
 
     /// The image that it is, on one of its context's homes.
-    pub(super) fn image_on(&self, texels: &Texels, home: usize) -> Result<raddle::Image> {
+    pub(super) fn image_on(&self, home: usize) -> Result<raddle::Image> {
+        let texels = self.texels()?;
         if let Some(image) = texels.made[home].get() {
             return Ok(image.clone());
         }
@@ -77,6 +143,15 @@ impl Memory {
 }
 
 impl Texels {
+    /// The bytes from one slice or layer to the next, or 0 if it has none.
+    pub fn slice_pitch(&self) -> usize {
+        match self.kind {
+            ImageKind::D1Array => self.pitches[0],
+            ImageKind::D2Array | ImageKind::D3 => self.pitches[1],
+            _ => 0,
+        }
+    }
+
     /// The bytes of some of its texels.
     pub fn rectangle(&self, [x, y, z]: [usize; 3], [width, rows, slices]: [usize; 3]) -> Rectangle {
         let (texel, pitches) = (self.format.size(), self.pitches);

@@ -2,6 +2,7 @@
 
 pub mod binary;
 pub mod callbacks;
+pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod event;
@@ -9,6 +10,7 @@ pub mod extensions;
 pub mod kernel;
 pub mod memory;
 pub mod platform;
+pub mod processor;
 pub mod program;
 pub mod queue;
 mod residency;

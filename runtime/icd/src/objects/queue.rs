@@ -149,10 +149,7 @@ impl Queue {
         let (mut work, times) = (self.work(), self.times(&order));
         let marked = times.as_ref().filter(|_| self.device.runs_host_code());
         let mark = |work: &mut Work, mark: fn(&Times)| match marked.cloned() {
-            Some(times) => work.recorder.call(move || {
-                mark(&times);
-                Ok(())
-            }),
+            Some(times) => work.call(move || mark(&times)),
             None => Ok(()),
         };
         mark(&mut work, Times::mark_start)?;
@@ -214,7 +211,7 @@ impl Queue {
             let end = Semaphore::new();
             open.add(&order, end.at(1));
             drop(open);
-            defer(order.waits.clone(), work.clone(), self.home, times, end.clone());
+            defer(order.waits.clone(), work.clone(), times, end.clone());
             end.at(1)
         };
         Ok(Progress { waits: order.waits, end: Some(end), times: None })
@@ -223,12 +220,12 @@ impl Queue {
 
 /// Keeps `work` on the host until its waits are over. Only then is it known which device has the
 /// latest contents of its memory.
-fn defer(waits: Vec<Point>, work: Frozen, home: usize, times: Option<Arc<Times>>, end: Semaphore) {
+fn defer(waits: Vec<Point>, work: Frozen, times: Option<Arc<Times>>, end: Semaphore) {
     after(waits, move |outcome| {
         let submitted = outcome.and_then(|()| {
             let mut copies = Vec::new();
             for fetch in &work.fetches {
-                fetch.storage.fetch(home, fetch.bytes.clone(), fetch.writes, &mut copies)?;
+                fetch.storage.fetch(fetch.home, fetch.bytes.clone(), fetch.writes, &mut copies)?;
             }
             times.iter().for_each(|times| times.mark_start());
             work.commands.device().queue().submit(&work.commands, &copies, &[])

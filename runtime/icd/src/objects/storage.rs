@@ -112,17 +112,18 @@ impl Storage {
         Ok(self.buffers[home].get_or_init(|| buffer))
     }
 
-    /// Starts to bring `bytes` up to date on `home`, for a command whose waits are over, and adds
+    /// Starts to bring `bytes` up to date on `home` or the host, for a command whose waits are over, and adds
     /// what it must still wait for. If it `writes`, the other copies are out of date from now on.
     pub fn fetch(
         &self,
-        home: usize,
+        home: Option<usize>,
         bytes: Range<usize>,
         writes: bool,
         waits: &mut Vec<Point>,
     ) -> raddle::Result<()> {
         let Some(residency) = &self.residency else { return Ok(()) };
-        let place = if self.homes[home].shares_memory { HOST } else { home + 1 };
+        let place =
+            home.filter(|&home| !self.homes[home].shares_memory).map_or(HOST, |home| home + 1);
         let mut residency = lock(residency);
         for segment in residency.segments(bytes) {
             let bytes = segment.bytes.clone();
@@ -133,7 +134,10 @@ impl Storage {
                     segment.send_to(HOST, read);
                 }
                 if place != HOST {
-                    segment.send_to(place, self.carry(home, bytes, false, segment.arrival(HOST))?);
+                    segment.send_to(
+                        place,
+                        self.carry(place - 1, bytes, false, segment.arrival(HOST))?,
+                    );
                 }
             }
             waits.extend_from_slice(segment.arrival(place));

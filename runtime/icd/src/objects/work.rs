@@ -3,19 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use opencl_sys::*;
 use raddle::{Block, Buffer, CommandBuffer, Recorder};
 
 use super::memory::Memory;
 use super::storage::Storage;
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::handle::Shared;
 
 /// Rows of bytes in a memory object, or in the program's memory.
 #[derive(Clone, Copy)]
 pub struct Rectangle {
     pub start: usize,
-    /// The bytes of a row, the rows of a slice, and the slices. None is 0.
+    /// The bytes of a row, the rows of a slice, and the slices. Only the first may be 0.
     pub extent: [usize; 3],
     pub pitches: [usize; 2],
 }
@@ -25,13 +24,19 @@ impl Rectangle {
         Self { start, extent: [size, 1, 1], pitches: [size; 2] }
     }
 
-    /// Where it ends, unless that is past all addresses.
-    pub fn end(&self) -> Option<usize> {
+    pub fn is_row(&self) -> bool {
+        self.extent[1..] == [1, 1]
+    }
+
+    /// The bytes from its first to its last. Like [`end`](Self::end), it saturates.
+    pub fn span(&self) -> usize {
         let ([row, rows, slices], [row_pitch, slice_pitch]) = (self.extent, self.pitches);
-        let last = (rows - 1)
-            .checked_mul(row_pitch)?
-            .checked_add((slices - 1).checked_mul(slice_pitch)?)?;
-        self.start.checked_add(last)?.checked_add(row)
+        let last = (rows - 1).saturating_mul(row_pitch);
+        last.saturating_add((slices - 1).saturating_mul(slice_pitch)).saturating_add(row)
+    }
+
+    pub fn end(&self) -> usize {
+        self.start.saturating_add(self.span())
     }
 }
 
@@ -42,10 +47,12 @@ pub struct Work {
     fetches: Vec<Fetch>,
 }
 
-/// Bytes that must be on the device before the commands run.
+/// Bytes that must be brought somewhere before the commands run.
 #[derive(Clone)]
 pub struct Fetch {
     pub storage: Arc<Storage>,
+    /// `None` for the host.
+    pub home: Option<usize>,
     pub bytes: Range<usize>,
     pub writes: bool,
 }
@@ -62,11 +69,6 @@ impl Work {
         Self { recorder: Recorder::new(device), home, fetches: Vec::new() }
     }
 
-    /// The device's place among the homes of its context.
-    pub fn home(&self) -> usize {
-        self.home
-    }
-
     /// A buffer as a kernel's argument. Like the calls below, it keeps the object until the work
     /// has ended, and sees to it that the device has the latest contents.
     pub fn buffer(&mut self, memory: &Shared<Memory>, writes: bool) -> Result<raddle::Region> {
@@ -75,11 +77,8 @@ impl Work {
 
     /// An image as a kernel's argument.
     pub fn image(&mut self, memory: &Shared<Memory>, writes: bool) -> Result<raddle::Image> {
-        let Some(texels) = &memory.image else {
-            refuse!(CL_INVALID_MEM_OBJECT, "a buffer was given in place of an image");
-        };
-        self.uses(memory, 0..memory.size, writes);
-        memory.image_on(texels, self.home)
+        self.uses(memory, Some(self.home), 0..memory.size, writes);
+        memory.image_on(self.home)
     }
 
     pub fn bytes(
@@ -88,7 +87,7 @@ impl Work {
         bytes: Range<usize>,
         writes: bool,
     ) -> Result<Buffer<u8>> {
-        let bytes = self.uses(memory, bytes, writes);
+        let bytes = self.uses(memory, Some(self.home), bytes, writes);
         Ok(memory.storage.on(self.home)?.slice(bytes)?)
     }
 
@@ -98,8 +97,21 @@ impl Work {
         part: Rectangle,
         writes: bool,
     ) -> Result<Block> {
-        let bytes = part.start..part.end().expect("the rectangle lies in the object");
+        let bytes = part.start..part.end();
         Ok(self.bytes(memory, bytes, writes)?.pitched(part.extent, part.pitches)?)
+    }
+
+    /// Has `bytes` on the host instead, unless the only copy is on a device.
+    pub fn on_host(&mut self, memory: &Shared<Memory>, bytes: Range<usize>, writes: bool) {
+        self.uses(memory, None, bytes, writes);
+    }
+
+    /// Runs `function` among the commands, on a device that runs the host's code.
+    pub fn call(&mut self, function: impl Fn() + Send + Sync + 'static) -> Result<()> {
+        Ok(self.recorder.call(move || {
+            function();
+            Ok(())
+        })?)
     }
 
     pub fn finish(self) -> Frozen {
@@ -107,12 +119,18 @@ impl Work {
     }
 
     /// Gives the place of `bytes` in the storage.
-    fn uses(&mut self, memory: &Shared<Memory>, bytes: Range<usize>, writes: bool) -> Range<usize> {
+    fn uses(
+        &mut self,
+        memory: &Shared<Memory>,
+        home: Option<usize>,
+        bytes: Range<usize>,
+        writes: bool,
+    ) -> Range<usize> {
         self.recorder.keep(memory.clone());
         let bytes = memory.offset + bytes.start..memory.offset + bytes.end;
         if memory.storage.migrates() {
             let storage = memory.storage.clone();
-            self.fetches.push(Fetch { storage, bytes: bytes.clone(), writes });
+            self.fetches.push(Fetch { storage, home, bytes: bytes.clone(), writes });
         }
         bytes
     }
