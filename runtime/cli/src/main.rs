@@ -57,10 +57,14 @@ fn shield_negative(word: OsString) -> OsString {
 fn main() -> ExitCode {
     let CommandLine { command, json } =
         CommandLine::parse_from(std::env::args_os().map(shield_negative));
-    if matches!(command, Command::Devices | Command::Run(_) | Command::Inspect(_)) {
-        for problem in raddle::registry().problems() {
-            outcome::remark(format_args!("warning: {problem}\n"));
-        }
+    // Opening a target may load drivers, so a launch opens only its own.
+    let problems = match command {
+        Command::Devices => raddle::registry().problems(),
+        Command::Run(_) | Command::Inspect(_) => raddle::registry().skipped().to_vec(),
+        _ => Vec::new(),
+    };
+    for problem in problems {
+        outcome::remark(format_args!("warning: {problem}\n"));
     }
     let result = match command {
         Command::Devices => devices::list(json),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use raddle::reflect::{DataType, Parameter, ParameterKind};
-use raddle::{Constant, Device, Kernel, Mode, Module, source};
+use raddle::{Constant, Device, DeviceKind, Kernel, Mode, Module, source};
 
 use crate::number;
 use crate::outcome::{Failure, Result, wrong};
@@ -75,8 +75,11 @@ impl Program {
         let mut devices = Vec::new();
         for name in &self.device {
             match name.as_str() {
-                "all" => devices
-                    .extend(raddle::devices().into_iter().filter(|d| d.target() != "reference")),
+                "all" => devices.extend(
+                    raddle::devices()
+                        .into_iter()
+                        .filter(|d| d.target() == "host" || d.info().kind != DeviceKind::CPU),
+                ),
                 name => devices.push(raddle::device(name)?),
             }
         }

@@ -88,6 +88,12 @@ impl Registry {
         self.targets.iter().flat_map(Entry::devices).flatten().cloned().collect()
     }
 
+    /// The devices of one target, if there is such a target and it opens. No other is opened.
+    pub fn devices_of(&self, target: &str) -> Vec<Device> {
+        let entries = self.targets.iter().filter(|entry| entry.name == target);
+        entries.flat_map(Entry::devices).flatten().cloned().collect()
+    }
+
     /// The device `TARGET:INDEX`, or the first device of `TARGET`.
     pub fn device(&self, name: &str) -> Result<Device> {
         let (target, index) = name.split_once(':').unwrap_or((name, "0"));
@@ -99,6 +105,11 @@ impl Registry {
         }
         let known = self.devices().iter().map(Device::to_string).collect();
         Err(Error::NoSuchDevice { name: name.to_owned(), known })
+    }
+
+    /// Why each library or target could not be added. It opens none.
+    pub fn skipped(&self) -> &[Error] {
+        &self.skipped
     }
 
     /// Why each library or target that is left out is so. It opens all the targets.

@@ -13,6 +13,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// The only local size that it may be launched with, if it names one.
     pub required_local_size: Option<[u32; 3]>,
+    /// The only size of sub-groups that it may run in, if it names one.
+    pub required_sub_group_size: Option<u32>,
     /// Bytes of local memory that it declares, beside those passed as arguments.
     pub local_bytes: u64,
     /// Bytes of private variables that one work-item holds at most.

@@ -42,6 +42,7 @@ variables! {
     CACHE_DIR: "`raddle` in the XDG cache folder", "Where compiled kernels are kept";
     HOST_DEVICES: "1", "How many devices share out the host's cores";
     HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
+    OPENCL_INPUT: "`any`", "With `source`, OpenCL drivers are never given SPIR-V";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
     CLANG: "found on `PATH`", "The clang that compiles OpenCL C";
     CHECK: "0", "With 1, the OpenCL driver checks each access of a kernel";

@@ -4,7 +4,7 @@ use raddle_kernel::image::{ChannelOrder, ChannelType, Format, ImageKind, ImageLa
 use raddle_kernel::launch;
 
 use crate::cpu::Argument;
-use crate::{Error, ErrorKind, Grid, Result};
+use crate::{Error, ErrorKind, Grid, ImageInfo, Result};
 
 impl From<Grid> for launch::Grid {
     fn from(grid: Grid) -> Self {
@@ -13,32 +13,46 @@ impl From<Grid> for launch::Grid {
     }
 }
 
+/// The layout with no gaps.
+impl TryFrom<ImageInfo> for ImageLayout {
+    type Error = Error;
+
+    fn try_from(ImageInfo { kind, format, size }: ImageInfo) -> Result<Self> {
+        let order = ChannelOrder::from_code(format.order);
+        let format = order.zip(ChannelType::from_code(format.channel_type));
+        let format = format.and_then(|(order, channel_type)| Format::new(order, channel_type));
+        let (kind, format) =
+            ImageKind::from_code(kind as u32).zip(format).ok_or_else(|| unknown("image"))?;
+        Ok(Self::packed(kind, format, size.map(|side| side as u32)))
+    }
+}
+
+impl TryFrom<crate::Sampler> for Sampler {
+    type Error = Error;
+
+    fn try_from(sampler: crate::Sampler) -> Result<Self> {
+        Self::from_bits(sampler.0).ok_or_else(|| unknown("sampler"))
+    }
+}
+
 impl<'a> TryFrom<&'a Argument> for launch::Argument<'a> {
     type Error = Error;
 
     fn try_from(argument: &'a Argument) -> Result<Self> {
-        convert(argument).ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, "kernels know no such image or sampler")
+        Ok(match *argument {
+            Argument::Value(ref bytes) => Self::Value(bytes),
+            Argument::Buffer { address, size } => Self::Buffer { address, size },
+            Argument::Local(size) => Self::Local(size),
+            Argument::Image { address, info, pitches } => {
+                let pitch = pitches.map(|pitch| pitch as u64);
+                Self::Image { address, layout: ImageLayout { pitch, ..info.try_into()? } }
+            }
+            Argument::Sampler(sampler) => Self::Sampler(sampler.try_into()?),
+            Argument::Address(address) => Self::Address(address),
         })
     }
 }
 
-fn convert(argument: &Argument) -> Option<launch::Argument<'_>> {
-    Some(match *argument {
-        Argument::Value(ref bytes) => launch::Argument::Value(bytes),
-        Argument::Buffer { address, size } => launch::Argument::Buffer { address, size },
-        Argument::Local(size) => launch::Argument::Local(size),
-        Argument::Image { address, info, pitches } => {
-            let order = ChannelOrder::from_code(info.format.order)?;
-            let layout = ImageLayout {
-                kind: ImageKind::from_code(info.kind as u32)?,
-                format: Format::new(order, ChannelType::from_code(info.format.channel_type)?)?,
-                extent: info.size.map(|side| side as u32),
-                pitch: pitches.map(|pitch| pitch as u64),
-            };
-            launch::Argument::Image { address, layout }
-        }
-        Argument::Sampler(sampler) => launch::Argument::Sampler(Sampler::from_bits(sampler.0)?),
-        Argument::Address(address) => launch::Argument::Address(address),
-    })
+fn unknown(what: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("kernels know no such {what}"))
 }

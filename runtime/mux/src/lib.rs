@@ -7,6 +7,7 @@
 pub mod abi;
 mod command;
 mod completion;
+pub mod counted;
 pub mod cpu;
 mod device;
 pub mod env;

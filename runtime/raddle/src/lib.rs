@@ -27,6 +27,9 @@ pub use raddle_kernel::image::{
 pub use raddle_kernel::ir::{Space, Type};
 pub use raddle_kernel::{LinkError, LinkOutput, ReadError, link, reflect, source, specialize};
 pub use raddle_mux::env;
+#[cfg(feature = "opencl")]
+#[doc(hidden)]
+pub use raddle_opencl::bypass_loader as bypass_opencl_loader;
 
 /// Runs the code in the manual's page.
 #[cfg(doctest)]
@@ -42,6 +45,8 @@ pub fn registry() -> &'static Registry {
         registry.link::<raddle_host::Host>();
         #[cfg(feature = "reference")]
         registry.link::<raddle_reference::Reference>();
+        #[cfg(feature = "opencl")]
+        registry.link::<raddle_opencl::OpenCl>();
         if let Some(folders) = env::TARGET_PATH.get() {
             for folder in std::env::split_paths(&folders) {
                 // SAFETY: who sets the variable vouches for the libraries, as with `LD_PRELOAD`.

@@ -136,11 +136,12 @@ struct Generator {
     names: u32,
 }
 
-pub(crate) fn case(seed: u64) -> Case {
+pub(crate) fn case(seed: u64, has_sub_groups: bool) -> Case {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ 0x5eed);
     let shape = shape(&mut rng);
     let chosen = FEATURES.iter().filter(|(_, percent)| rng.u32(..100) < *percent);
-    let features: Vec<_> = chosen.map(|&(feature, _)| feature).collect();
+    let mut features: Vec<_> = chosen.map(|&(feature, _)| feature).collect();
+    features.retain(|&feature| has_sub_groups || feature != Feature::SubGroup);
     let mut types = vec![Scalar::Int, Scalar::Uint, Scalar::Int, Scalar::Uint];
     for feature in &features {
         types.extend_from_slice(match feature {

@@ -94,8 +94,13 @@ fn each_bad_library_is_reported_and_the_others_work() {
     }
     assert_eq!(problems.len(), expected.len(), "{problems:#?}");
 
-    let devices: Vec<_> =
-        report["devices"].as_array().unwrap().iter().map(|device| &device["id"]).collect();
+    let devices: Vec<_> = report["devices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|device| device["id"].as_str())
+        .filter(|id| !id.starts_with("opencl:"))
+        .collect();
     assert_eq!(devices, ["host:0", "reference:0", "longer:0", "shorter:0"]);
     for device in [
         "conformance --device longer --filter builtin.",

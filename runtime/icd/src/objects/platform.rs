@@ -33,5 +33,6 @@ impl Platform {
 }
 
 fn offered() -> Vec<raddle::Device> {
-    raddle::devices().into_iter().filter(|device| device.target() != "reference").collect()
+    raddle::bypass_opencl_loader();
+    raddle::registry().devices_of("host")
 }

@@ -57,7 +57,6 @@ impl Sampler {
     pub(crate) const ADDRESSING: u32 = 0xE;
     const NEAREST: u32 = 0x10;
     pub(crate) const LINEAR: u32 = 0x20;
-    pub(crate) const MOST_BITS: u32 = Self::NORMALIZED | Self::ADDRESSING | Self::LINEAR;
 
     /// The `CLK_` flags that make it in OpenCL C.
     pub fn bits(self) -> u32 {

@@ -1,7 +1,6 @@
 //! Needs a kernel with no calls, after any bounds checks. Leaves barriers of the work-group as its
 //! only collective operations; the others pass their values through local memory.
 
-use super::Lacking;
 use super::launch::SCRATCH_BYTES;
 use crate::ir::{
     BinaryOp, Builder, Function, GroupOp, Op, Predicate, Query, Reduction, Scope, Space, Type,
@@ -10,16 +9,15 @@ use crate::ir::{
 use crate::passes::edit::{Rewrite, rewrite};
 
 /// The local argument with the index `scratch` has a cell for each work-item.
-pub fn lower(function: &mut Function, scratch: u32) -> Result<(), Lacking> {
-    let is_of_sub_group = |value: Value| {
-        matches!(function[value].op, Op::Barrier(Scope::SubGroup) | Op::Group(Scope::SubGroup, _))
-    };
-    if function.body().any(is_of_sub_group) {
-        return Err("sub-groups");
-    }
+pub fn lower(function: &mut Function, scratch: u32) {
     rewrite(function, |b, value| {
         let node = b.function[value].clone();
-        let Op::Group(_, op) = node.op else { return Rewrite::Keep };
+        let op = match node.op {
+            Op::Barrier(Scope::SubGroup) => return Rewrite::Remove,
+            Op::Group(Scope::SubGroup, op) => return Rewrite::Replace(alone(b, op, node.args[0])),
+            Op::Group(_, op) => op,
+            _ => return Rewrite::Keep,
+        };
         let base = b.function.floating(Op::Argument(scratch), Type::Ptr(Space::Local));
         let cells = Cells { base, ty: node.ty };
         let own = b.query(Query::LocalLinearId);
@@ -55,7 +53,17 @@ pub fn lower(function: &mut Function, scratch: u32) -> Result<(), Lacking> {
         barrier(b);
         Rewrite::Replace(result)
     });
-    Ok(())
+}
+
+/// The operation in a sub-group of one work-item.
+fn alone(b: &mut Builder<'_>, op: GroupOp, own: Value) -> Value {
+    match op {
+        GroupOp::Combine(op, Reduction::Exclusive) => {
+            b.constant(b.ty(own), eval::identity(op, b.ty(own)))
+        }
+        GroupOp::Combine(..) | GroupOp::Shuffle => own,
+        GroupOp::Ballot => b.resize(Type::I64, own, false),
+    }
 }
 
 fn barrier(b: &mut Builder<'_>) {

@@ -6,12 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::access::Home;
 use super::expressions::{self, HALF_FUNCTIONS, literal, type_name};
-use super::launch::{self, BUFFER_OFFSET, Takes, UNREACHABLE, answer, fact};
+use super::launch::{self, BUFFER_OFFSET, LAUNCH, Takes, UNREACHABLE, answer, fact};
 use super::pointers::{self, FULL_ALIGNMENT, MAX_CODE, MAX_SIZE, Pointer};
 use super::{KERNEL_NAME, Lacking, Options, Written};
-use crate::image::Access;
 use crate::ir::{
-    Allocation, Edge, Exit, Function, GlobalId, Module, Op, Query, Space, Type, Value,
+    Allocation, Block, Edge, Exit, Function, GlobalId, Module, Op, Query, Space, Type, Value,
 };
 use crate::passes::edit::floating_uses;
 use crate::reflect::{ParameterKind, Signature};
@@ -26,7 +25,7 @@ pub struct Writer<'a> {
     pub module: &'a Module,
     pub signature: &'a Signature,
     pub function: &'a Function,
-    pub options: Options,
+    pub options: &'a Options,
     pub pointers: FxHashMap<Value, Pointer>,
     /// The first word of each argument among the facts.
     pub words: Vec<usize>,
@@ -34,13 +33,12 @@ pub struct Writer<'a> {
     pub reachable: Vec<Allocation>,
     /// The allocations that are accessed, by their codes.
     pub accessed: BTreeMap<u64, Home>,
-    /// The bits of the constant samplers.
-    pub samplers: BTreeSet<u32>,
     pub extensions: BTreeSet<&'static str>,
     /// The declarations of the values.
     variables: String,
     body: String,
-    barriers: usize,
+    /// In a checked kernel with barriers, where each turn of the loop round its one barrier starts.
+    turn: Option<Block>,
     has_halves: bool,
 }
 
@@ -48,7 +46,8 @@ pub fn write(
     module: &Module,
     signature: &Signature,
     function: &Function,
-    options: Options,
+    turn: Option<Block>,
+    options: &Options,
 ) -> Result<Written, Lacking> {
     let mut writer = Writer {
         module,
@@ -59,11 +58,10 @@ pub fn write(
         words: launch::argument_words(signature),
         reachable: reachable(module, signature, function),
         accessed: BTreeMap::new(),
-        samplers: BTreeSet::new(),
         extensions: BTreeSet::new(),
         variables: String::new(),
         body: String::new(),
-        barriers: 0,
+        turn,
         has_halves: false,
     };
     let fits = |&it: &Allocation| {
@@ -82,7 +80,7 @@ pub fn write(
     };
     writer.pointers = pointers::trace(function, alignment);
     writer.blocks()?;
-    writer.finish()
+    Ok(writer.finish())
 }
 
 fn reachable(module: &Module, signature: &Signature, function: &Function) -> Vec<Allocation> {
@@ -105,10 +103,6 @@ fn reachable(module: &Module, signature: &Signature, function: &Function) -> Vec
 impl Writer<'_> {
     pub fn line(&mut self, statement: impl AsRef<str>) {
         self.body.extend(["    ", statement.as_ref(), "\n"]);
-    }
-
-    pub fn declare(&mut self, ty: &str, value: Value) {
-        self.variables += &format!("    {ty} {value:?};\n");
     }
 
     /// `value` as it is held, which for a pointer may be an offset.
@@ -151,7 +145,9 @@ impl Writer<'_> {
         self.has_halves |= ty == Type::F16;
         let is_literal = |op| matches!(op, Op::Const(_)) || Allocation::of(op).is_some();
         if ty != Type::Void && !is_literal(self.function[value].op) {
-            self.declare(type_name(ty), value);
+            // A work-item that has ended goes on copying values that it never set.
+            let start = if self.turn.is_some() { " = 0" } else { "" };
+            self.variables += &format!("    {} {value:?}{start};\n", type_name(ty));
         }
     }
 
@@ -163,6 +159,9 @@ impl Writer<'_> {
         for block in function.reachable_blocks() {
             if block != Function::ENTRY {
                 self.body += &format!("{block:?}:\n");
+            }
+            if self.turn == Some(block) {
+                self.line("if (has_ended) goto meet;");
             }
             function[block].params.iter().for_each(|&param| self.define(param));
             function[block].body.iter().try_for_each(|&value| self.node(value))?;
@@ -203,7 +202,7 @@ impl Writer<'_> {
             Op::Const(_) | Op::Slot(_) | Op::Global(_) | Op::Argument(_) => return Ok(()),
             Op::ArgumentSize(index) => self.home(Allocation::Argument(index)).size_text,
             Op::ArgumentField { argument, offset } => self.field(argument, offset as usize, ty),
-            Op::Query(query) => answer(query),
+            Op::Query(query) => answer(query, self.options.plain),
             Op::Unary(op) => expressions::unary(op, ty, &args[0]),
             Op::Binary(op) => expressions::binary(op, ty, &args[0], &args[1]),
             Op::Compare(predicate) => expressions::compare(predicate, from, &args[0], &args[1]),
@@ -217,7 +216,6 @@ impl Writer<'_> {
             Op::Math(function) => expressions::math(function, &args),
             Op::PtrAdd => format!("{} + {}", self.held_by(value, node.args[0]), args[1]),
             Op::PointsInto(space) => self.points_into(node.args[0], space),
-            Op::Result(index) => format!("{}.s{index}", args[0]),
             _ => return self.effect(value, &args),
         };
         self.line(format!("{value:?} = {expression};"));
@@ -234,37 +232,23 @@ impl Writer<'_> {
                 self.access(value);
                 self.line(format!("mem_fence({BOTH_FENCES});"));
             }
-            (Op::Fence, _) => {
-                self.line(format!("mem_fence({BOTH_FENCES});"));
-                if self.rereads_images() {
-                    self.line("atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);");
-                }
-            }
+            (Op::Fence, _) => self.line(format!("mem_fence({BOTH_FENCES});")),
             (Op::Check { writes }, [offset, size, limit, code]) => self.line(format!(
                 "if ({size} > {limit} || {offset} > {limit} - {size}) {{ code = {code}; \
                  offset = {offset}; size = {size}; limit = {limit}; writes = {}; goto fault; }}",
                 u8::from(writes)
             )),
             (Op::Barrier(_), _) if self.options.checked => {
-                self.barriers += 1;
-                self.line(format!("resume = {0}; goto meet; after{0}:;", self.barriers));
+                self.body += &format!("meet:\n    barrier({BOTH_FENCES});\n");
+                self.line(format!("is_over = ended >= {GROUP_SIZE};"));
+                self.line("barrier(CLK_LOCAL_MEM_FENCE);");
+                self.line("if (is_over) return;");
             }
-            (Op::Barrier(_), _) => self.line(self.barrier()),
-            (Op::Image(op, kind), _) => self.image(value, op, kind)?,
+            (Op::Barrier(_), _) => self.line(format!("barrier({BOTH_FENCES});")),
             (Op::Print, _) => self.print(value)?,
             (op, _) => unreachable!("no pass before the writer leaves {op:?}"),
         }
         Ok(())
-    }
-
-    fn rereads_images(&self) -> bool {
-        let mut kinds = self.signature.parameters.iter().map(|parameter| parameter.kind);
-        kinds.any(|kind| matches!(kind, ParameterKind::Image(ty) if ty.access == Access::ReadWrite))
-    }
-
-    fn barrier(&self) -> String {
-        let images = if self.rereads_images() { " | CLK_IMAGE_MEM_FENCE" } else { "" };
-        format!("barrier({BOTH_FENCES}{images});")
     }
 
     /// A field of an argument, which may lie across two words of the facts.
@@ -283,54 +267,39 @@ impl Writer<'_> {
         if !self.options.checked {
             return "end:;\n".into();
         }
-        let [x, y, z] = [0, 1, 2].map(|d| answer(Query::GlobalId(d)));
+        let [x, y, z] = [0, 1, 2].map(|d| answer(Query::GlobalId(d), self.options.plain));
+        let number = fact(LAUNCH);
         let report = format!(
             "fault:
-    if (atomic_cmpxchg((volatile global uint *)report, 0, 1) == 0) {{
+    if (atomic_cmpxchg((volatile global uint *)report, 0, (uint){number}) == 0) {{
         report[1] = {x};
         report[2] = {y};
         report[3] = {z};
         report[4] = code; report[5] = offset; report[6] = size; report[7] = limit; report[8] = writes;
     }}\n"
         );
-        if self.barriers == 0 {
+        if self.turn.is_none() {
             return report + "end:;\n";
         }
-        let barrier = self.barrier();
-        let cases: String =
-            (1..=self.barriers).map(|k| format!("    case {k}: goto after{k};\n")).collect();
         format!(
             "{report}    atomic_add(&ended, {GROUP_SIZE});
 end:
     atomic_inc(&ended);
-    resume = 0;
-meet:
-    {barrier}
-    is_over = ended >= {GROUP_SIZE};
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (is_over) return;
-    switch (resume) {{
-{cases}    default: goto meet;
-    }}\n"
+    has_ended = true;
+    goto meet;\n"
         )
     }
 
-    fn parameters(&mut self) -> Result<Vec<(Takes, String)>, Lacking> {
+    fn parameters(&self) -> Vec<(Takes, String)> {
         let mut all = Vec::new();
         for (parameter, index) in self.signature.parameters.iter().zip(0..) {
             let ty = match parameter.kind {
-                ParameterKind::Value => continue,
-                ParameterKind::Buffer(_) => "global uchar *".into(),
-                ParameterKind::Local => "local ulong *".into(),
-                ParameterKind::Sampler => "sampler_t ".into(),
-                ParameterKind::Image(ty) => {
-                    self.extensions.extend(super::images::extensions(ty));
-                    format!("{ty} ")
-                }
+                ParameterKind::Value | ParameterKind::Image(_) | ParameterKind::Sampler => continue,
+                ParameterKind::Buffer(_) => "global uchar *",
+                ParameterKind::Local => "local ulong *",
             };
             all.push((Takes::Argument(index), format!("{ty}arg{index}")));
         }
-        all.push((Takes::Facts, "Facts facts".into()));
         let scratch = launch::scratch_argument(self.signature);
         if self.accessed.contains_key(&Allocation::Argument(scratch).code()) {
             all.push((Takes::Scratch, format!("local ulong *arg{scratch}")));
@@ -341,7 +310,7 @@ meet:
         if self.options.checked {
             all.push((Takes::Report, "global ulong *report".into()));
         }
-        Ok(all)
+        all
     }
 
     /// The declarations of the allocations: those outside the kernel, and those inside.
@@ -351,11 +320,11 @@ meet:
     fn allocations(&self) -> [String; 2] {
         let (mut outside, mut inside, mut clearing) = (String::new(), String::new(), String::new());
         let offsets: FxHashMap<GlobalId, u64> = launch::variable_offsets(self.module).collect();
-        let own = answer(Query::LocalLinearId);
+        let own = answer(Query::LocalLinearId, self.options.plain);
         for Home { allocation, name, space, size, .. } in self.accessed.values() {
             let words = size.unwrap_or(0).div_ceil(8).max(1);
             match (*allocation, space) {
-                (Allocation::Argument(_), Space::Local) => {}
+                (Allocation::Argument(_), _) if self.options.plain || *space == Space::Local => {}
                 (Allocation::Argument(index), _) => {
                     let offset = fact(self.words[index as usize] + BUFFER_OFFSET);
                     inside += &format!("    {name} += {offset};\n");
@@ -387,8 +356,8 @@ meet:
         }
         if self.options.checked {
             inside += "    ulong code = 0, offset = 0, size = 0, limit = 0, writes = 0;\n";
-            if self.barriers > 0 {
-                inside += "    local uint ended;\n    uint resume = 0;\n    bool is_over;\n";
+            if self.turn.is_some() {
+                inside += "    local uint ended;\n    bool has_ended = false, is_over;\n";
                 clearing += &format!("    if ({own} == 0) ended = 0;\n");
             }
             if !clearing.is_empty() {
@@ -398,10 +367,27 @@ meet:
         [outside, inside]
     }
 
-    fn finish(mut self) -> Result<Written, Lacking> {
-        let (takes, parameters): (Vec<_>, Vec<_>) = self.parameters()?.into_iter().unzip();
+    fn finish(self) -> Written {
+        let mut parameters = self.parameters();
+        let [outside, inside] = self.allocations();
+        let mut code =
+            [&inside, "    int second;\n", &self.variables, &self.body, &self.ending()].concat();
+        let facts = launch::facts_in(&code, self.words[self.words.len() - 1]);
+        if 8 * (parameters.len() + facts.len()) <= self.options.parameter_bytes {
+            parameters.extend(
+                facts
+                    .iter()
+                    .map(|&word| (Takes::Fact(word as u32), format!("ulong {}", fact(word)))),
+            );
+        } else {
+            parameters.push((Takes::Facts, "global const ulong *facts".into()));
+            let loads =
+                facts.iter().map(|&word| format!("    ulong {} = facts[{word}];\n", fact(word)));
+            code.insert_str(0, &String::from_iter(loads));
+        }
+        let (takes, parameters): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
         let mut text = String::from("#pragma OPENCL FP_CONTRACT OFF\n");
-        for extension in self.extensions.iter().filter(|name| name.starts_with("cl_")) {
+        for extension in &self.extensions {
             text += &format!("#pragma OPENCL EXTENSION {extension} : enable\n");
         }
         let double = self.extensions.contains("cl_khr_fp64").then_some("double");
@@ -409,30 +395,18 @@ meet:
             text += &format!("typedef {ty} __attribute__((may_alias)) {ty}_a;\n");
             text += &format!("typedef {ty} __attribute__((may_alias, aligned(1))) {ty}_u;\n");
         }
-        text += &format!(
-            "typedef struct {{ ulong w[{}]; }} Facts;\n",
-            self.words[self.words.len() - 1]
-        );
         if self.has_halves {
             text += HALF_FUNCTIONS;
         }
-        text.extend(self.samplers.iter().map(|&bits| super::images::declare_sampler(bits)));
-        let [outside, inside] = self.allocations();
-        text += &format!("{outside}\nkernel void {KERNEL_NAME}({}) {{\n", parameters.join(", "));
-        text.extend([
-            &inside,
-            "    int second;\n",
-            &self.variables,
-            &self.body,
-            &self.ending(),
-            "}\n",
-        ]);
-        Ok(Written {
+        let parameters = parameters.join(", ");
+        text += &format!("{outside}\nkernel void {KERNEL_NAME}({parameters}) {{\n{code}}}\n");
+        Written {
             text,
             parameters: takes,
             extensions: self.extensions.into_iter().collect(),
             signature: self.signature.clone(),
             slots: self.function.slots.clone(),
-        })
+            words: self.words,
+        }
     }
 }

@@ -1,19 +1,20 @@
 //! What a written kernel is launched with.
 
 use std::array::from_fn;
+use std::collections::BTreeSet;
 
 use super::pointers::initialize;
 use super::{Written, expressions::literal};
 use crate::OutOfMemory;
-use crate::image::Sampler;
 use crate::ir::{Allocation, GlobalId, Module, Query, Space, Type};
 use crate::launch::{Cause, Fault, Grid};
+use crate::passes::images::Descriptors;
 use crate::reflect::{Parameter, ParameterKind, Signature};
 
 /// The local memory of [`Takes::Scratch`] for each work-item of the group.
 pub const SCRATCH_BYTES: u64 = 8;
 
-/// The 64-bit words of [`Takes::Report`]: a flag, the global id, then the code of the allocation,
+/// The 64-bit words of [`Takes::Report`]: the launch's number plus 1, the global id, then the code of the allocation,
 /// the offset, the size, the limit and whether it wrote.
 pub const REPORT_WORDS: usize = 9;
 
@@ -23,18 +24,18 @@ pub(super) const MISALIGNED: u64 = 8;
 
 /// What a parameter of a written kernel takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Takes {
-    /// The argument with this index: a whole buffer, local memory, an image or a sampler. In a
-    /// checked launch, a sampler with no addressing must be made as one that clamps to the edge.
+    /// The argument with this index: local memory, or the whole buffer of a region or an image.
     Argument(u32),
-    /// [`Written::facts`], by value.
+    /// This word of [`Written::facts`].
+    Fact(u32),
+    /// A buffer of [`Written::facts`], if they would not fit among the parameters.
     Facts,
     /// Local memory of [`SCRATCH_BYTES`] for each work-item.
     Scratch,
     /// The module's one buffer that started as its [`initial_variables`].
     Variables,
-    /// A buffer of [`REPORT_WORDS`] zeros, for [`Written::fault`].
+    /// A buffer of [`REPORT_WORDS`] zeros, for [`faulty_launch`]. Launches may share one.
     Report,
 }
 
@@ -44,10 +45,10 @@ pub enum Takes {
 pub enum Operand<'a> {
     /// The bytes of a value.
     Value(&'a [u8]),
-    /// A region of a buffer. A null one is all zeros.
+    /// A region of a buffer, or the texels of an image. A null one is all zeros.
     Buffer {
-        /// Where the kernel is told that the whole buffer starts: a multiple of 128, such that no
-        /// two buffers meet and all end below 2⁶⁰. A pointer that is kept in memory stays good for
+        /// Where the kernel is told that the whole buffer starts: aligned as it really is, such that
+        /// no two buffers meet and all end below 2⁶⁰. A pointer that is kept in memory stays good for
         /// later launches in which its buffer is an argument with the same base.
         base: u64,
         /// The region's first byte in the buffer.
@@ -57,13 +58,11 @@ pub enum Operand<'a> {
     },
     /// This many bytes of local memory.
     Local(u64),
-    /// An image.
-    Image,
-    /// A sampler.
-    Sampler(Sampler),
+    /// A sampler, which is in the text.
+    Sampler,
 }
 
-/// Groups of one size, which are enqueued together, in three dimensions and with no offset.
+/// Groups of one size, which are enqueued together, with no offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Part {
@@ -128,7 +127,9 @@ const GLOBAL_SIZE: usize = 7;
 const LOCAL_SIZE: usize = 10;
 const GROUP_COUNT: usize = 13;
 const OFFSET: usize = 16;
-const ARGUMENTS: usize = 19;
+/// What a fault is reported under.
+pub(super) const LAUNCH: usize = 19;
+const ARGUMENTS: usize = 20;
 
 /// The words of a buffer, from its first.
 pub(super) const BUFFER_SIZE: usize = 0;
@@ -140,8 +141,8 @@ pub(super) fn argument_words(signature: &Signature) -> Vec<usize> {
     let words = |parameter: &Parameter| match parameter.kind {
         ParameterKind::Value => parameter.data.size().div_ceil(8) as usize,
         ParameterKind::Buffer(_) => 3,
-        ParameterKind::Local | ParameterKind::Sampler => 1,
-        ParameterKind::Image(_) => 0,
+        ParameterKind::Local => 1,
+        ParameterKind::Image(_) | ParameterKind::Sampler => 0,
     };
     let ends = signature.parameters.iter().scan(ARGUMENTS, |end, parameter| {
         *end += words(parameter);
@@ -150,14 +151,31 @@ pub(super) fn argument_words(signature: &Signature) -> Vec<usize> {
     [ARGUMENTS].into_iter().chain(ends).collect()
 }
 
+const FACT: &str = "fact";
+
 pub(super) fn fact(word: usize) -> String {
-    format!("facts.w[{word}]")
+    format!("{FACT}{word}")
+}
+
+/// The words that `text` names, of the first `count`.
+pub(super) fn facts_in(text: &str, count: usize) -> BTreeSet<usize> {
+    let names = text.split(|letter: char| !letter.is_ascii_alphanumeric());
+    names
+        .filter_map(|name| name.strip_prefix(FACT)?.parse().ok())
+        .filter(|&word| word < count)
+        .collect()
 }
 
 /// What a work-item function gives for the whole grid.
-pub(super) fn answer(query: Query) -> String {
+pub(super) fn answer(query: Query, plain: bool) -> String {
     let of = |first: usize, d: u8| fact(first + usize::from(d));
     match query {
+        Query::GlobalId(d) if plain => format!("get_global_id({d})"),
+        Query::GroupId(d) if plain => format!("get_group_id({d})"),
+        Query::GlobalSize(d) if plain => format!("get_global_size({d})"),
+        Query::EnqueuedLocalSize(d) if plain => format!("get_local_size({d})"),
+        Query::GroupCount(d) if plain => format!("get_num_groups({d})"),
+        Query::GlobalOffset(_) if plain => literal(Type::I64, 0),
         Query::GlobalId(d) => format!("{} + get_global_id({d})", of(FIRST_ID, d)),
         Query::LocalId(d) => format!("get_local_id({d})"),
         Query::GroupId(d) => format!("{} + get_group_id({d})", of(FIRST_GROUP, d)),
@@ -170,36 +188,52 @@ pub(super) fn answer(query: Query) -> String {
         Query::LocalLinearId => {
             "get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2))".into()
         }
-        Query::SubGroupMaxSize => literal(Type::I64, crate::launch::SUB_GROUP_SIZE.into()),
+        Query::SubGroupMaxSize => literal(Type::I64, super::SUB_GROUP_SIZE.into()),
         Query::Lane => literal(Type::I64, 0),
     }
 }
 
+/// The number of the first launch that had a fault, if any had.
+pub fn faulty_launch(report: &[u64; REPORT_WORDS]) -> Option<u32> {
+    (report[0] as u32).checked_sub(1)
+}
+
 impl Written {
-    /// What [`Takes::Facts`] stands for, in one part of a launch whose arguments suit the kernel.
-    pub fn facts(&self, grid: &Grid, part: &Part, operands: &[Operand<'_>]) -> Vec<u64> {
+    /// The facts of one part of a launch whose arguments suit the kernel. A fault is reported under
+    /// `number`, which is not `u32::MAX`.
+    pub fn facts(
+        &self,
+        grid: &Grid,
+        part: &Part,
+        operands: &[Operand<'_>],
+        images: &Descriptors,
+        number: u32,
+    ) -> Vec<u64> {
         let local = grid.local.map(u64::from);
         let first_id = from_fn(|d| grid.offset[d].wrapping_add(part.first_group[d] * local[d]));
         let sizes = [first_id, part.first_group, grid.global, local, grid.groups(), grid.offset];
-        let mut words = [&[grid.dimensions.into()], sizes.as_flattened()].concat();
-        for (operand, &end) in operands.iter().zip(&argument_words(&self.signature)[1..]) {
+        let mut words = Vec::with_capacity(self.words[self.words.len() - 1]);
+        words.push(grid.dimensions.into());
+        words.extend(sizes.as_flattened());
+        words.push(u64::from(number) + 1);
+        for (operand, &end) in operands.iter().zip(&self.words[1..]) {
             match *operand {
                 Operand::Value(bytes) => words.extend(bytes.chunks(8).map(little_endian)),
                 Operand::Buffer { base, offset, size } => {
                     words.extend([size, base + offset, offset])
                 }
                 Operand::Local(size) => words.push(size),
-                Operand::Image => {}
-                Operand::Sampler(sampler) => words.push(sampler.bits().into()),
+                Operand::Sampler => {}
             }
             words.resize(end, 0);
         }
+        words.extend(images.bytes().chunks(8).map(little_endian));
         words
     }
 
-    /// The first fault of a checked launch, if it had any. `module` is the one that was written.
-    pub fn fault(&self, module: &Module, report: &[u64; REPORT_WORDS]) -> Option<Fault> {
-        let &[flag, x, y, z, code, offset, size, limit, writes] = report;
+    /// The fault in a report whose [`faulty_launch`] is of this kernel, which is one of `module`.
+    pub fn fault(&self, module: &Module, report: &[u64; REPORT_WORDS]) -> Fault {
+        let &[_, x, y, z, code, offset, size, limit, writes] = report;
         let exists = |allocation: &Allocation| match *allocation {
             Allocation::Argument(index) => (index as usize) < self.signature.parameters.len(),
             Allocation::Global(id) => id.index() < module.globals.len(),
@@ -207,7 +241,6 @@ impl Written {
         };
         let describe = |allocation| module.describe(allocation, &self.signature, &self.slots);
         let cause = match (code, Allocation::from_code(code).filter(exists)) {
-            _ if flag == 0 => return None,
             (UNREACHABLE, _) => Cause::Unreachable,
             (MISALIGNED, _) => Cause::MisalignedAtomic,
             (_, None) => Cause::WildPointer,
@@ -224,7 +257,7 @@ impl Written {
                 writes: writes != 0,
             },
         };
-        Some(Fault::new(&self.signature.name, [x, y, z], cause))
+        Fault::new(&self.signature.name, [x, y, z], cause)
     }
 }
 

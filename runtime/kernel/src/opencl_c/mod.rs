@@ -3,7 +3,8 @@
 //! Integers are unsigned, so they wrap; memory is bytes, so layouts are exact; and no name of the
 //! module enters the text. OpenCL C 1.2 has no generic pointers, no variables at program scope and
 //! no short groups, so `pointers` become numbers and `launch` supplies the rest as arguments.
-//! `function` writes the control flow, and `expressions`, `access`, `images` and `print` the nodes.
+//! `function` writes the control flow, and `expressions`, `access` and `print` the nodes, once
+//! `images` and `collectives` have been lowered.
 
 mod access;
 mod collectives;
@@ -16,15 +17,22 @@ mod print;
 
 use crate::analysis::Bounds;
 use crate::ir::{Kernel, Module, Slot};
+use crate::passes::images::Bindings;
 use crate::passes::{self, Context, TooLarge};
 use crate::reflect::Signature;
-pub use launch::{Operand, Part, REPORT_WORDS, SCRATCH_BYTES, Takes, initial_variables, parts};
+pub use launch::{
+    Operand, Part, REPORT_WORDS, SCRATCH_BYTES, Takes, faulty_launch, initial_variables, parts,
+};
 
 /// The name of the one kernel in the text.
 pub const KERNEL_NAME: &str = "raddle_kernel";
 
+/// A sub-group is one work-item, since OpenCL C 1.2 has no way for more to meet without the rest of
+/// their group.
+pub const SUB_GROUP_SIZE: u32 = 1;
+
 /// What the text may assume of its launches, and what it must do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Options {
     /// Whether an access outside its allocation is reported rather than made.
@@ -32,12 +40,25 @@ pub struct Options {
     /// A power of two that divides the offset of every buffer. An access that it does not prove to
     /// be aligned is written as one that is not, which many devices do byte by byte.
     pub alignment: u64,
+    /// Whether the driver's launch is the launch: all the groups of a grid that has no offset and no
+    /// short group, and buffers from their first byte.
+    pub plain: bool,
+    /// The most bytes that the kernel's parameters may take.
+    pub parameter_bytes: usize,
+    /// The format of each image, whose pitches are whole texels, and each sampler.
+    pub bindings: Bindings,
 }
 
 impl Options {
-    /// Those for buffers at any offset.
+    /// Those for any launch with no image or sampler, on any device.
     pub fn new(checked: bool) -> Self {
-        Self { checked, alignment: 1 }
+        Self {
+            checked,
+            alignment: 1,
+            plain: false,
+            parameter_bytes: 256,
+            bindings: Bindings::default(),
+        }
     }
 }
 
@@ -46,7 +67,7 @@ impl Options {
 #[non_exhaustive]
 pub enum WriteError {
     /// It uses what OpenCL C 1.2 has no words for.
-    #[error("kernel {kernel:?} uses {feature}, which OpenCL C 1.2 lacks; run it on a CPU device")]
+    #[error("kernel {kernel:?} uses {feature}, which OpenCL C 1.2 lacks; run it on the host")]
     Unsupported {
         /// The kernel's name.
         kernel: String,
@@ -70,17 +91,21 @@ pub struct Written {
     pub text: String,
     /// What to pass for each of its parameters.
     pub parameters: Vec<Takes>,
-    /// The extensions that the device must have, sorted. With `__opencl_c_read_write_images` among
-    /// them, the text must be built as OpenCL C 2.0 or later.
+    /// The extensions that the device must have, sorted.
     pub extensions: Vec<&'static str>,
     signature: Signature,
     slots: Vec<Slot>,
+    /// The first word of each argument among the facts, and then the end.
+    words: Vec<usize>,
 }
 
 /// Writes `kernel`, which is one of `module`.
-pub fn write(module: &Module, kernel: &Kernel, options: Options) -> Result<Written, WriteError> {
+pub fn write(module: &Module, kernel: &Kernel, options: &Options) -> Result<Written, WriteError> {
     let signature = &kernel.signature;
     let unsupported = |feature| WriteError::Unsupported { kernel: signature.name.clone(), feature };
+    if signature.required_sub_group_size.is_some_and(|size| size != SUB_GROUP_SIZE) {
+        return Err(unsupported("a required size of sub-groups"));
+    }
     let _mode = crate::DefaultFloatMode::enter();
     let context = Context { module, bounds: Bounds::default() };
     let mut function = passes::inline(module, kernel.function)
@@ -89,9 +114,14 @@ pub fn write(module: &Module, kernel: &Kernel, options: Options) -> Result<Writt
     if options.checked {
         passes::check_bounds(module, signature, &mut function);
     }
+    let with_table = images::lower(module, signature, &options.bindings, &mut function);
+    let (module, signature) =
+        (with_table.as_ref().unwrap_or(module), &images::signature(signature));
     passes::lower_copies(&mut function);
-    collectives::lower(&mut function, launch::scratch_argument(signature)).map_err(unsupported)?;
+    collectives::lower(&mut function, launch::scratch_argument(signature));
     print::narrow_floats(&mut function);
-    passes::simplify(&context, &mut function);
-    function::write(module, signature, &function, options).map_err(unsupported)
+    passes::simplify(&Context { module, ..context }, &mut function);
+    let turn = options.checked.then(|| passes::join_barriers(&mut function)).flatten();
+    passes::debug_verify(module, &function, "join_barriers");
+    function::write(module, signature, &function, turn, options).map_err(unsupported)
 }

@@ -34,7 +34,7 @@ fn side_entered_header(cfg: &Cfg) -> Option<Block> {
 }
 
 /// Leaves no value that crosses from one block to another, so that edges can be moved freely.
-fn move_values_to_memory(function: &mut Function, blocks: &[Block]) {
+pub(super) fn move_values_to_memory(function: &mut Function, blocks: &[Block]) {
     let homes = homes(function);
     let mut crossing: Vec<Value> = Vec::new();
     for &block in blocks {

@@ -22,6 +22,7 @@ pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId)
     let mut signature = Signature {
         name: entry.name.clone(),
         required_local_size: required_local_size(reader, entry)?,
+        required_sub_group_size: entry.sub_group_size,
         attributes: sections.note(Note::Attributes, &entry.name).unwrap_or_default().into(),
         uniform_groups: sections.note(Note::UniformGroups, &entry.name).is_some(),
         ..Signature::default()

@@ -40,6 +40,7 @@ pub struct EntryPoint<'w> {
     pub name: String,
     pub function: Id,
     pub contraction_off: bool,
+    pub sub_group_size: Option<u32>,
     /// The execution mode that fixes the local size.
     pub local_size: Option<Instruction<'w>>,
 }
@@ -146,6 +147,7 @@ impl<'w> Sections<'w> {
                     name: instruction.string(2),
                     function: word(1)?,
                     contraction_off: false,
+                    sub_group_size: None,
                     local_size: None,
                 });
             }
@@ -298,6 +300,7 @@ impl<'w> EntryPoint<'w> {
                     "remove the kernel's required sub-group size",
                 ));
             }
+            Some(SubgroupSize) => self.sub_group_size = Some(SUB_GROUP_SIZE),
             Some(mode @ (Initializer | Finalizer | SubgroupsPerWorkgroup)) => {
                 return Err(unsupported(format!("the execution mode {mode:?}"), AVOID_EXTENSION));
             }

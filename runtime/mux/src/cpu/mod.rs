@@ -21,37 +21,11 @@ pub use memory::Memory;
 pub use pool::Pool;
 pub use target::CpuTarget;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::counted::{into_handle, object, release};
 
 /// No lock here is held across code that can panic, so poison means nothing.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A handle is the address of a counted object.
-fn into_handle<T>(object: T) -> u64 {
-    Arc::into_raw(Arc::new(object)).expose_provenance() as u64
-}
-
-/// A new reference to the object of a handle.
-///
-/// # Safety
-/// `handle` came from `into_handle::<T>`, and has not been released.
-unsafe fn object<T>(handle: u64) -> Arc<T> {
-    let pointer = std::ptr::with_exposed_provenance::<T>(handle as usize);
-    // SAFETY: the handle holds one count, and we add another for the result.
-    unsafe {
-        Arc::increment_strong_count(pointer);
-        Arc::from_raw(pointer)
-    }
-}
-
-/// Gives up the reference that a handle holds.
-///
-/// # Safety
-/// As for [`object`].
-unsafe fn release<T>(handle: u64) -> crate::Result<()> {
-    // SAFETY: the handle holds one count.
-    drop(unsafe { Arc::from_raw(std::ptr::with_exposed_provenance::<T>(handle as usize)) });
-    Ok(())
 }

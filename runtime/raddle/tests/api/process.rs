@@ -102,7 +102,7 @@ fn eventually(mut condition: impl FnMut() -> bool) {
 fn no_thread_starts_before_the_first_launch() {
     let stage = Stage::new(|device| {
         let before = threads();
-        assert!(raddle::devices().len() >= 2);
+        assert_eq!(raddle::registry().devices_of("host").len(), 1);
         let module = module(device);
         let x = Buffer::from_slice(module.device(), &[1u64]).unwrap();
         assert_eq!((x.to_vec().unwrap(), threads()), (vec![1], before));

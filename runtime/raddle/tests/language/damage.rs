@@ -111,7 +111,7 @@ fn lower(module: &ir::Module) {
             lower_images(signature, &Bindings::example(signature), &mut function);
             ir::verify(module, &function).unwrap();
         }
-        _ = opencl_c::write(module, kernel, opencl_c::Options::new(true));
+        _ = opencl_c::write(module, kernel, &opencl_c::Options::new(true));
     }
 }
 

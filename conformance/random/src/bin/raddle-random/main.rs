@@ -40,6 +40,9 @@ struct Options {
     /// Leave out these statements, as --shrink names them
     #[arg(long, value_delimiter = ',', value_name = "N,...")]
     without: Vec<usize>,
+    /// Use no sub-groups, for a device on which their size is not the reference's
+    #[arg(long)]
+    no_sub_groups: bool,
     /// Print the kernels and run nothing
     #[arg(long)]
     print: bool,
@@ -65,7 +68,8 @@ impl Options {
     }
 
     fn case(&self, seed: u64) -> Case {
-        Case::new(seed).without(&self.without)
+        let case = if self.no_sub_groups { Case::without_sub_groups } else { Case::new };
+        case(seed).without(&self.without)
     }
 
     fn producer_of(&self, seed: u64) -> Producer {

@@ -15,6 +15,7 @@ pub fn arguments(options: &Options, seeds: Range<u64>) -> Vec<String> {
     arguments.push(format!("--device={}", options.device));
     arguments.push(format!("--producer={}", options.producer_of(seeds.start)));
     arguments.extend(options.against.map(|producer| format!("--against={producer}")));
+    arguments.extend(options.no_sub_groups.then(|| "--no-sub-groups".into()));
     let without: Vec<_> = options.without.iter().map(usize::to_string).collect();
     arguments.extend((!without.is_empty()).then(|| format!("--without={}", without.join(","))));
     arguments

@@ -38,6 +38,11 @@ impl Bindings {
         bindings
     }
 
+    /// The format of each image, in order.
+    pub(crate) fn formats(&self) -> impl Iterator<Item = Format> {
+        self.formats.iter().map(|&(_, format)| format)
+    }
+
     /// Some that suit a kernel, to show its code with: texels of floats, and plain samplers.
     pub fn example(signature: &Signature) -> Self {
         let mut bindings = Self::default();
@@ -60,7 +65,8 @@ impl Bindings {
 pub struct Descriptors(Vec<u8>);
 
 /// A descriptor is five 64-bit numbers: the extents, then the pitches.
-const DESCRIPTOR_BYTES: u32 = 5 * 8;
+pub(crate) const DESCRIPTOR_BYTES: u32 = 5 * 8;
+pub(crate) const PITCHES_AT: u32 = 3 * 8;
 
 impl Descriptors {
     /// Those of the images among `arguments`.
@@ -73,6 +79,11 @@ impl Descriptors {
             }
         }
         Self(bytes)
+    }
+
+    /// The descriptors.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
     /// The arguments to add: none if there is no image, or else the descriptors as a value, and a

@@ -1,0 +1,263 @@
+//! A command buffer as a list of the driver's calls, and one run of them.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use opencl_sys::cl_mem;
+use raddle_mux::counted::object;
+use raddle_mux::{Callback, Command, Error, ErrorKind, Place, Result};
+use smallvec::SmallVec;
+
+use crate::context::Context;
+use crate::launch::{self, Report, Run};
+use crate::objects::{Event, Mem, Queue};
+use crate::staging::{Staged, Staging};
+use crate::target::Kernel;
+use crate::transfer::Spot;
+
+type Enqueue = dyn Fn(&Queue) -> Result<Event>;
+
+pub enum Step {
+    Transfer(Box<Enqueue>),
+    Run(Run),
+    Timestamp(*mut u64),
+    /// A launch that is known to be out of bounds.
+    Fail(Error),
+    Callback(Callback),
+    Staged(Staged),
+}
+
+impl Step {
+    /// Whether a thread of ours must do it, between the steps before and after.
+    fn needs_host(&self) -> bool {
+        matches!(self, Self::Callback(_) | Self::Staged(_))
+    }
+}
+
+/// A command buffer in the making.
+pub struct Recording<'a> {
+    pub context: &'a Context,
+    pub steps: Vec<Step>,
+    kept: Vec<Mem>,
+}
+
+impl Recording<'_> {
+    /// Has `mem` live as long as the command buffer.
+    pub fn keep(&mut self, mem: Mem) -> cl_mem {
+        self.kept.push_mut(mem).raw()
+    }
+
+    pub fn scratch(&mut self, size: usize) -> Result<cl_mem> {
+        Ok(self.keep(self.context.scratch(size)?))
+    }
+
+    /// # Safety
+    /// The command is valid, and its handles are ours.
+    unsafe fn add(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the conditions are the same.
+        unsafe {
+            match *command {
+                Command::Read { source, destination } => {
+                    self.copy(Spot::of(source), Spot::Host(destination), source.size as usize);
+                }
+                Command::Write { source, destination } => {
+                    self.copy(
+                        Spot::Host(source.cast_mut()),
+                        Spot::of(destination),
+                        destination.size as usize,
+                    );
+                }
+                Command::Copy { source, destination } => {
+                    self.copy(Spot::of(source), Spot::of(destination), source.size as usize);
+                }
+                Command::Fill { destination, pattern } => {
+                    self.fill(Spot::of(destination), destination.size as usize, &pattern)?;
+                }
+                Command::CopyBlock { source, destination, extent } => {
+                    self.copy_block(source, destination, extent)?
+                }
+                Command::FillImage { image, origin, extent, texel } => {
+                    self.fill_image(Place::Image { image, origin }, extent, &texel)?
+                }
+                Command::Launch(launch) => match &*object::<Kernel>(launch.kernel.0) {
+                    Kernel::Entry(entry) => launch::record(self, entry, &launch)?,
+                    Kernel::Builtin(builtin, code) => builtin.record(self, code, &launch)?,
+                },
+                Command::Callback(callback) => self.steps.push(Step::Callback(callback)),
+                Command::Query { counter: 0, destination } => {
+                    self.steps.push(Step::Timestamp(destination))
+                }
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::Unsupported,
+                        "an OpenCL device has no such command",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct Commands {
+    steps: Vec<Step>,
+    _kept: Vec<Mem>,
+    /// Whether it can only be [walked](Self::walk).
+    pub needs_host: bool,
+    groups: u64,
+    pub groups_done: AtomicU64,
+}
+
+// SAFETY: its addresses and objects are used only in a dispatch, whose caller keeps them alive.
+unsafe impl Send for Commands {}
+// SAFETY: as above; the steps never change.
+unsafe impl Sync for Commands {}
+
+/// Steps that the driver has been given. Each has an event, since any may fail alone.
+#[derive(Default)]
+pub struct Batch {
+    pub events: SmallVec<[Event; 2]>,
+    /// Why there are no more of them.
+    pub refusal: Option<Error>,
+    /// The event of each timestamp, and where it goes.
+    timestamps: Vec<(usize, *mut u64)>,
+    report: Option<Report>,
+}
+
+// SAFETY: as for `Commands`.
+unsafe impl Send for Batch {}
+
+impl Commands {
+    /// # Safety
+    /// The commands are valid, and their handles are ours.
+    pub unsafe fn new(context: &Context, commands: &[Command<'_>]) -> Result<Self> {
+        let (steps, mut groups) = (Vec::with_capacity(commands.len()), 0u64);
+        let mut recording = Recording { context, steps, kept: Vec::new() };
+        for command in commands {
+            // SAFETY: the conditions are the same.
+            unsafe { recording.add(command) }?;
+            if let Command::Launch(launch) = command {
+                groups = groups.wrapping_add(launch.grid.group_count.iter().product());
+            }
+        }
+        let Recording { steps, kept, .. } = recording;
+        let needs_host = steps.iter().any(Step::needs_host);
+        Ok(Self { steps, _kept: kept, needs_host, groups, groups_done: AtomicU64::new(0) })
+    }
+
+    /// Enqueues all of it, after what `batch` has already. It does not need the host.
+    ///
+    /// # Safety
+    /// All that the commands name stays valid until the batch has been [ended](Self::end).
+    pub unsafe fn send(&self, context: &Context, queue: &Queue, batch: &mut Batch) {
+        // SAFETY: the conditions are the same.
+        unsafe { self.send_steps(context, queue, 0..self.steps.len(), batch) }
+    }
+
+    /// # Safety
+    /// As for [`send`](Self::send).
+    unsafe fn send_steps(
+        &self,
+        context: &Context,
+        queue: &Queue,
+        steps: Range<usize>,
+        batch: &mut Batch,
+    ) {
+        let Batch { events, timestamps, report, .. } = batch;
+        let sent = self.steps[steps].iter().try_for_each(|step| {
+            let event = match step {
+                Step::Transfer(enqueue) => enqueue(queue)?,
+                Step::Run(run) => {
+                    if run.checked.is_some() && report.is_none() {
+                        *report = Some(Report::take(context)?);
+                    }
+                    // SAFETY: the caller keeps the arguments alive.
+                    unsafe { run.enqueue(queue, report.as_ref()) }?
+                }
+                Step::Timestamp(destination) => {
+                    let mark = queue.mark([])?;
+                    timestamps.push((events.len(), *destination));
+                    mark
+                }
+                Step::Fail(error) => return Err(error.clone()),
+                Step::Callback(_) | Step::Staged(_) => unreachable!("such a list is walked"),
+            };
+            events.push(event);
+            Ok(())
+        });
+        // SAFETY: the batch keeps the report until its events have ended.
+        let fetched = report.as_mut().map(|report| unsafe { report.fetch(queue) }).transpose();
+        let fetched = fetched.map(|event| events.extend(event)).inspect_err(|_| *report = None);
+        batch.refusal = sent.and(fetched).and(queue.flush()).err();
+    }
+
+    /// Waits until a batch touches no more memory, and says how it went. Its `last` event may have
+    /// been taken from it.
+    pub fn end(&self, context: &Context, batch: Batch, last: Option<&Event>) -> Result<()> {
+        let Batch { events, refusal, timestamps, report } = batch;
+        let (last, earlier) = match (last, events.split_last()) {
+            (Some(last), _) => (last, &events[..]),
+            (None, Some(split)) => split,
+            (None, None) => return refusal.map_or(Ok(()), Err),
+        };
+        let ended = last.wait();
+        let outcomes = earlier.iter().map(Event::outcome).chain([ended]);
+        outcomes.fold(Ok(()), Result::and).map_err(|error| context.diagnose(error))?;
+        for (index, destination) in timestamps {
+            let time = earlier.get(index).unwrap_or(last).end_time()?;
+            // SAFETY: the room is aligned, and valid until the command buffer is destroyed.
+            unsafe { destination.write(time) };
+        }
+        report.map_or(Ok(()), |report| report.read(context, &self.steps))?;
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// Runs it to its end on this thread, with a wait for the device before each step of the host's.
+    ///
+    /// # Safety
+    /// All that the commands name is valid.
+    pub unsafe fn walk(
+        &self,
+        context: &Context,
+        queue: &Queue,
+        staging: &mut Option<Staging>,
+    ) -> Result<()> {
+        let mut start = 0;
+        while start < self.steps.len() {
+            // SAFETY: the caller vouches for what each step names, and each ends here.
+            unsafe {
+                match &self.steps[start] {
+                    Step::Callback(Callback { context, call }) if !call(*context) => {
+                        return Err(Error::new(ErrorKind::Callback, "a callback failed"));
+                    }
+                    Step::Callback(_) => {}
+                    Step::Staged(staged) => {
+                        let staging = match staging {
+                            Some(staging) => staging,
+                            None => staging.insert(Staging::new(context)?),
+                        };
+                        staging.transfer(queue, staged).map_err(|error| context.diagnose(error))?;
+                    }
+                    _ => {
+                        let count =
+                            self.steps[start..].iter().take_while(|it| !it.needs_host()).count();
+                        let mut batch = Batch::default();
+                        self.send_steps(context, queue, start..start + count, &mut batch);
+                        self.end(context, batch, None)?;
+                        start += count - 1;
+                    }
+                }
+            }
+            start += 1;
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn count_groups(&self) {
+        self.groups_done.fetch_add(self.groups, Ordering::Relaxed);
+    }
+}
