@@ -81,7 +81,9 @@ pub extern "C" fn clGetKernelArgInfo(
             CL_KERNEL_ARG_TYPE_QUALIFIER => {
                 let given =
                     QUALIFIERS.iter().filter(|(word, _)| parameter.qualifiers.contains(word));
-                given.fold(CL_KERNEL_ARG_TYPE_NONE, |all, (_, bit)| all | bit).into()
+                let bits = given.fold(CL_KERNEL_ARG_TYPE_NONE, |all, (_, bit)| all | bit);
+                // The headers make it a bit field, which is wider than the crate's type.
+                cl_bitfield::from(bits).into()
             }
             CL_KERNEL_ARG_NAME => parameter.name.as_deref().unwrap_or_default().into(),
             _ => return Err(unknown(name)),

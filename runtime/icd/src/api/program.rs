@@ -235,8 +235,8 @@ pub extern "C" fn clGetProgramBuildInfo(
 ) -> cl_int {
     status(|| {
         let program = program.get()?;
-        let place = program.place_of(&device.get()?)?;
-        let Build { status, options, log, binary, executable } = program.builds()[place].clone();
+        let Build { status, options, log, binary, executable } =
+            program.build_for(&device.get()?)?;
         let value: Value = match name {
             CL_PROGRAM_BUILD_STATUS => status.into(),
             CL_PROGRAM_BUILD_OPTIONS => options.into(),

@@ -114,7 +114,7 @@ impl Kernel {
 
     /// What runs on `device`. If it is not built for that, the call fails with `code`.
     pub fn on(&self, device: &Shared<Device>, code: cl_int) -> Result<&Code> {
-        let found = self.program.place_of(device).ok().and_then(|place| self.codes[place].as_ref());
+        let found = self.program.lineage(device).find_map(|place| self.codes[place].as_ref());
         let name = || &self.signature().name;
         found.ok_or_else(|| {
             Error::new(code, format_args!("{:?} is not built for {}", name(), device.whole()))

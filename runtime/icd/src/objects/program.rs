@@ -133,9 +133,21 @@ impl Program {
 
     /// The place among its devices of `device`, or of the one that this is a part of.
     pub fn place_of(&self, device: &Shared<Device>) -> Result<usize> {
-        let mut lineage = std::iter::successors(Some(device), |device| device.parent.as_ref());
-        let place = lineage.find_map(|device| self.devices.iter().position(|own| own == device));
+        let place = self.lineage(device).next();
         place.ok_or_else(|| Error::new(CL_INVALID_DEVICE, "the device is not one of the program's"))
+    }
+
+    /// The places of `device` and of those that it is a part of, the nearest first.
+    pub fn lineage(&self, device: &Shared<Device>) -> impl Iterator<Item = usize> {
+        let lineage = std::iter::successors(Some(device), |device| device.parent.as_ref());
+        lineage.filter_map(|device| self.devices.iter().position(|own| own == device))
+    }
+
+    /// What it is for `device`. A sub-device that it was never built for has its parent's build.
+    pub fn build_for(&self, device: &Shared<Device>) -> Result<Build> {
+        let (own, builds) = (self.place_of(device)?, self.builds());
+        let place = self.lineage(device).find(|&place| builds[place].status != CL_BUILD_NONE);
+        Ok(builds[place.unwrap_or(own)].clone())
     }
 
     /// What a kernel holds, so that the program is not built again meanwhile.
@@ -243,7 +255,7 @@ impl Program {
             let links = device.has(Capabilities::SPIRV);
             ensure!(links, CL_LINKER_NOT_AVAILABLE, "{} has only built-in kernels", device.whole());
             let binary = |input: &Shared<Self>| {
-                let binary = input.builds()[input.place_of(device).ok()?].binary.clone();
+                let binary = input.build_for(device).ok()?.binary;
                 binary.filter(|binary| binary.kind != CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
             };
             let binaries: Vec<_> = inputs.iter().filter_map(binary).collect();
