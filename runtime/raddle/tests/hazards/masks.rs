@@ -183,3 +183,26 @@ fn a_null_buffer_may_be_tested_and_left_alone() {
         assert_eq!(out.to_vec().unwrap(), [4; 21], "{way}");
     }
 }
+
+#[test]
+fn wide_vectors_are_moved_whole_by_the_lanes_that_are_on() {
+    let source = "#define MOVE(V, at) { global V *o = (global V *)(out + at); \\
+            V v = ((global const V *)in)[g]; o[g] = v * (V)3 + v.s0; }
+        kernel void k(global uint *out, global const uint *in, uint every) {
+            uint g = get_global_id(0);
+            if (g % every == 0) { MOVE(uint16, 0) MOVE(uint8, 1600) }
+        }";
+    let inputs: Vec<u32> = (0..1600).map(input).collect();
+    for (way, every) in ways(source).iter().flat_map(|way| [(way, 1), (way, 3)]) {
+        let (out, given) = (way.buffer(&[UNTOUCHED; 2400]), way.buffer(&inputs));
+        way.run(way.launch(100).local(50).arg(&out).arg(&given).arg(every));
+        let moved = |width: u32| {
+            (0..100 * width).map(move |at| match at / width % every {
+                0 => input(at) * 3 + input(at / width * width),
+                _ => UNTOUCHED,
+            })
+        };
+        let expected: Vec<_> = moved(16).chain(moved(8)).collect();
+        assert_eq!(out.to_vec().unwrap(), expected, "{way}, every {every}");
+    }
+}

@@ -9,7 +9,7 @@ use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, Op, Space, Type, UnaryO
 use raddle_kernel::passes::passed_on;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::emit::{MAX_SHUFFLED_STRIDE, StoreGroups};
+use super::emit::{AccessGroups, MAX_SHUFFLED_STRIDE};
 use super::isa::Isa;
 use super::plan::Tile;
 use super::schedule::Schedule;
@@ -35,7 +35,7 @@ pub struct Costs<'a> {
     schedule: &'a Schedule,
     shapes: &'a Shapes,
     isa: &'a Isa,
-    store_groups: StoreGroups,
+    groups: AccessGroups,
     /// For each loop, the cycles from one turn to the next, and whether lanes leave it apart.
     loops: Vec<(f64, bool)>,
 }
@@ -47,13 +47,13 @@ impl<'a> Costs<'a> {
         shapes: &'a Shapes,
         isa: &'a Isa,
     ) -> Self {
-        let store_groups = StoreGroups::new(function, shapes);
+        let groups = AccessGroups::new(function, shapes);
         let mut costs = Self {
             function,
             schedule,
             shapes,
             isa,
-            store_groups,
+            groups,
             loops: vec![(0.0, false); schedule.loops.all.len()],
         };
         costs.measure_loops();
@@ -146,6 +146,26 @@ impl<'a> Costs<'a> {
             f64::from(columns) / f64::from(columns.next_multiple_of(tile.width))
         });
         total / lanes / filled
+    }
+
+    /// How many loads and stores of a single lane the code for `tile` has.
+    pub fn lane_accesses(&self, tile: Tile) -> f64 {
+        let is_by_lane = |&access: &Value| {
+            let node = &self.function[access];
+            let longest = match node.op {
+                Op::Load { volatile: false } => MAX_SHUFFLED_STRIDE,
+                Op::Store { volatile: false } => 1,
+                _ => return false,
+            };
+            let size = self.function.accessed_type(access).size();
+            match self.shapes.of(node.args[0]).form.stride() {
+                Some(stride) if (-1..=longest).contains(&(stride / size as i64)) => false,
+                Some(_) => !self.groups.contains(access),
+                None => self.isa.has_slow_gather || !self.isa.has_gather(size),
+            }
+        };
+        let rows = self.function.body().filter(is_by_lane).map(|access| self.rows(access, tile));
+        rows.sum::<f64>() * f64::from(tile.width)
     }
 
     fn of_block(&self, block: Block, tile: Tile, has_tail: bool) -> f64 {
@@ -253,7 +273,7 @@ impl<'a> Costs<'a> {
             _ if volatile => 2.0 * lanes,
             Some(-1 | 1) => test + each * registers,
             Some(step @ 0..=MAX_SHUFFLED_STRIDE) if !is_store => test + step as f64 * registers,
-            _ if self.store_groups.contains(access) => test + 2.0 * registers,
+            _ if self.groups.contains(access) => test + 2.0 * registers,
             _ if form.is_scalar() && !is_masked => 1.2 * each * lanes,
             _ if is_store && is_masked => 2.0 * lanes,
             _ => SCATTERED * lanes,

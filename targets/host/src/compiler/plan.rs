@@ -26,6 +26,8 @@ const MAX_RARE_REGISTERS: u32 = 2;
 const CODE_BUDGET: usize = 2400;
 /// Code that few groups run stays scalar if it has more bounds checks, which are slow to compile.
 const MAX_CHECKS: usize = 600;
+/// The most accesses of a single lane in the code for a tile, for the same reason.
+const MAX_LANE_ACCESSES: f64 = 2048.0;
 
 /// The most registers that a value may take, given the time that compiling them costs. With 0 it
 /// stays scalar.
@@ -172,6 +174,9 @@ fn choose_tile(
         let shapes = Shapes::new(function, &schedule, alike[0].among(), regions.facts());
         let costs = Costs::new(function, &schedule, &shapes, isa);
         for &tile in alike {
+            if tile != Tile::SCALAR && costs.lane_accesses(tile) > MAX_LANE_ACCESSES {
+                continue;
+            }
             let cost = costs.per_item(tile, columns);
             // A larger tile is more code to compile, so it must be clearly better.
             if cost < best.0 * 0.93 {

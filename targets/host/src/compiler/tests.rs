@@ -179,3 +179,21 @@ fn each_family_of_instructions_gets_its_own_registers() {
         assert_eq!(found, Some(widest));
     }
 }
+
+#[test]
+fn wide_vectors_are_transposed_and_code_by_the_lane_is_bounded() {
+    let isa = isa(Level::Avx2, "");
+    let lanes_moved = |body: &str| {
+        let module = read(&format!(
+            "kernel void k(global float16 *out, global float16 *in) {{
+                size_t i = get_global_id(0); {body} }}"
+        ));
+        let code = vectorize(&module, false, [64, 1, 1], &isa);
+        (code.general.plans[0].tile.width, code.llvm_ir().matches("load float, ").count())
+    };
+    let (width, loads) = lanes_moved("out[i] = sqrt(in[i]);");
+    assert!(width >= 8 && loads <= 32, "{loads} loads of one lane, at a width of {width}");
+    let rows: String =
+        (0..24).map(|j| format!("out[i * 24 + {j}] = sqrt(in[i * 24 + {j}]);")).collect();
+    assert_eq!(lanes_moved(&rows), (1, 24 * 16));
+}

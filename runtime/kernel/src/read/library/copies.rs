@@ -36,9 +36,13 @@ impl AsyncCopy {
             let (to, from) = if gathers { (index, strided) } else { (strided, index) };
             let to = b.ptr_index(self.to, to, components * ty.size());
             let from = b.ptr_index(self.from, from, components * ty.size());
-            for component in 0..components {
-                let [to, from] = [to, from].map(|start| b.ptr_offset(start, component * ty.size()));
-                let value = b.load(ty, from);
+            let offsets = (0..components).map(|component| component * ty.size());
+            let load = |offset| {
+                let from = b.ptr_offset(from, offset);
+                (offset, b.load(ty, from))
+            };
+            for (offset, value) in offsets.map(load).collect::<Vec<_>>() {
+                let to = b.ptr_offset(to, offset);
                 b.store(to, value);
             }
         });

@@ -5,10 +5,11 @@
 //! but none holds poison.
 
 use raddle_kernel::ir::{Function, GroupOp, MathFn, Op, Type, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::strided::StoreGroups;
-use super::writer::{Operand, Ty, Writer};
+use super::strided::AccessGroups;
+use super::writer::{Local, Operand, Ty, Writer};
 use crate::compiler::isa::Isa;
 use crate::compiler::plan::{Plan, Tile};
 use crate::compiler::shapes::{Form, Shape};
@@ -45,7 +46,9 @@ pub struct Body<'a> {
     pub row: usize,
     /// The lanes of that row that are on, unless all are. At least one is.
     pub mask: Option<Operand>,
-    pub store_groups: StoreGroups,
+    pub groups: AccessGroups,
+    /// What a group has loaded ahead, by the load and the row.
+    pub loaded: FxHashMap<(Value, usize), Local>,
     values: Vec<Rows>,
 }
 
@@ -61,7 +64,8 @@ impl<'a> Body<'a> {
             calls: Vec::new(),
             row: 0,
             mask: None,
-            store_groups: StoreGroups::new(function, &plan.shapes),
+            groups: AccessGroups::new(function, &plan.shapes),
+            loaded: FxHashMap::default(),
             values: vec![Rows::new(); function.value_count()],
         }
     }

@@ -73,7 +73,7 @@ impl Body<'_> {
             let indices = self.indices(place);
             self.each_lane(&[indices], |body, scalars| Some(load_one(body, scalars[0])))
         } else {
-            self.load_vector(place, ty)
+            self.load_in_group(value).or_else(|| self.load_vector(place, ty))
         };
         loaded.expect("each way of loading has a result")
     }
@@ -107,7 +107,7 @@ impl Body<'_> {
     }
 
     /// Small code for a path that is seldom taken.
-    fn load_rarely(&mut self, place: Place, ty: Ty) -> Option<Operand> {
+    pub fn load_rarely(&mut self, place: Place, ty: Ty) -> Option<Operand> {
         if self.isa.has_gather(ty.bytes()) {
             return Some(self.gather(place, ty, true));
         }
@@ -235,6 +235,7 @@ impl Body<'_> {
                 let element = self.w.lane(data, lane);
                 self.w.store(pointer, element);
             }
+            self.w.note_lane_stores(data.ty.lanes);
         }
     }
 

@@ -18,7 +18,7 @@ mod strided;
 mod writer;
 
 pub use memory::MAX_SHUFFLED_STRIDE;
-pub use strided::StoreGroups;
+pub use strided::AccessGroups;
 
 use super::Vectorized;
 

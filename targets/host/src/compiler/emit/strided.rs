@@ -6,27 +6,35 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::guess::Guess;
 use super::memory::MAX_SHUFFLED_STRIDE;
-use super::writer::{Operand, Ty};
+use super::writer::{Local, Operand, Ty};
 use crate::compiler::shapes::{Form, Shapes};
 
-/// The most fields that are woven into one store.
-const MAX_FIELDS: i64 = 8;
+/// Fewer fields than this are woven into one store.
+const MAX_WOVEN: usize = 8;
+/// So many fields are transposed, in loads too.
+const TRANSPOSED: [usize; 2] = [8, 16];
+/// The fields of a longer stride would not fit in the registers.
+const MAX_GROUPED_STRIDE: i64 = 64;
 
-/// Runs of stores that between them fill every byte of their stride.
+/// Runs of loads, or of stores, that between them cover every byte of their stride.
 #[derive(Default)]
-pub struct StoreGroups {
-    /// The last store of a run has all its stores, by address. The others have none.
+pub struct AccessGroups {
+    /// The first load or the last store of a run has all of the run, by address. The others have
+    /// none.
     members: FxHashMap<Value, Vec<Value>>,
 }
 
-impl StoreGroups {
+impl AccessGroups {
     pub fn new(function: &Function, shapes: &Shapes) -> Self {
         let mut groups = Self::default();
         for block in function.reachable_blocks() {
             let mut run: Vec<Value> = Vec::new();
             for &value in &function[block].body {
                 let op = function[value].op;
-                if op.is_pure() || matches!(op, Op::Address(_) | Op::Check { .. }) {
+                let in_stores = run.first().is_some_and(|&first| function[first].op.has_effect());
+                // A store may be put off until after a check, but no load may come before its own.
+                let may_pass = matches!(op, Op::Check { .. }) && in_stores;
+                if op.is_pure() || matches!(op, Op::Address(_)) || may_pass {
                     continue;
                 }
                 let Some(fields) = field_count(function, shapes, value) else {
@@ -38,53 +46,59 @@ impl StoreGroups {
                 }
                 run.push(value);
                 if run.len() == fields {
-                    groups.add(function, value, std::mem::take(&mut run));
+                    let leader = if op.has_effect() { value } else { run[0] };
+                    groups.add(function, leader, std::mem::take(&mut run));
                 }
             }
         }
         groups
     }
 
-    pub fn contains(&self, store: Value) -> bool {
-        self.members.contains_key(&store)
+    pub fn contains(&self, access: Value) -> bool {
+        self.members.contains_key(&access)
     }
 
-    fn add(&mut self, function: &Function, last: Value, mut run: Vec<Value>) {
-        let displacement = |store: Value| match function[function[store].args[0]].op {
+    fn add(&mut self, function: &Function, leader: Value, mut run: Vec<Value>) {
+        let displacement = |access: Value| match function[function[access].args[0]].op {
             Op::Address(displacement) => i64::from(displacement),
             _ => 0,
         };
-        run.sort_by_key(|&store| displacement(store));
-        let size = function.accessed_type(last).size() as i64;
+        run.sort_by_key(|&access| displacement(access));
+        let size = function.accessed_type(leader).size() as i64;
         if run.windows(2).all(|pair| displacement(pair[1]) - displacement(pair[0]) == size) {
-            self.members.extend(run.iter().map(|&store| (store, Vec::new())));
-            self.members.insert(last, run);
+            self.members.extend(run.iter().map(|&access| (access, Vec::new())));
+            self.members.insert(leader, run);
         }
     }
 }
 
-/// How many stores like `value` would fill its stride.
+/// How many accesses like `value` would cover its stride, if so many make a group.
 fn field_count(function: &Function, shapes: &Shapes, value: Value) -> Option<usize> {
-    let pointer = *function[value]
-        .args
-        .first()
-        .filter(|_| function[value].op == Op::Store { volatile: false })?;
+    let is_store = match function[value].op {
+        Op::Load { volatile: false } => false,
+        Op::Store { volatile: false } => true,
+        _ => return None,
+    };
+    let pointer = function[value].args[0];
     let (Op::Address(_), Form::Affine(stride) | Form::Likely(stride)) =
         (function[pointer].op, shapes.of(pointer).form)
     else {
         return None;
     };
     let size = function.accessed_type(value).size() as i64;
-    (stride % size == 0 && (2..=MAX_FIELDS).contains(&(stride / size)))
-        .then_some((stride / size) as usize)
+    let fields = usize::try_from(stride / size)
+        .ok()
+        .filter(|_| stride % size == 0 && stride <= MAX_GROUPED_STRIDE)?;
+    (TRANSPOSED.contains(&fields) || is_store && (2..MAX_WOVEN).contains(&fields)).then_some(fields)
 }
 
 fn are_alike(function: &Function, shapes: &Shapes, x: Value, y: Value) -> bool {
-    let key = |store: Value| {
+    let key = |access: Value| {
         (
-            &function[function[store].args[0]].args,
-            function.accessed_type(store),
-            shapes.of(store).by_row,
+            function[access].op,
+            &function[function[access].args[0]].args,
+            function.accessed_type(access),
+            shapes.of(access).by_row,
         )
     };
     key(x) == key(y)
@@ -138,12 +152,44 @@ impl Body<'_> {
                 );
                 self.w.store(pointer, element);
             }
+            self.w.note_lane_stores(lanes);
         }
+    }
+
+    /// The result of `load` if it is one of a group. The first does them all.
+    pub fn load_in_group(&mut self, load: Value) -> Option<Operand> {
+        let (members, ty) = (self.groups.members.get(&load)?.clone(), self.ty(load));
+        if let Some(&lowest) = members.first() {
+            let Guess { first, holds, .. } = self.guess_address(self.place(lowest))?;
+            let locals: Vec<Local> = members.iter().map(|_| self.w.local(ty)).collect();
+            self.loaded.extend(members.iter().map(|&m| (m, self.row)).zip(locals.iter().copied()));
+            let is_full = self.is_full();
+            let condition = self.both(holds, is_full);
+            let together = |body: &mut Self| {
+                let vectors =
+                    (0..members.len()).map(|at| body.w.load_at(ty, first, at * bytes_of(ty)));
+                let vectors = vectors.collect();
+                for (&local, field) in locals.iter().zip(body.unzip(vectors)) {
+                    body.w.set(local, field);
+                }
+                None
+            };
+            let apart = |body: &mut Self| {
+                for (&local, &member) in locals.iter().zip(&members) {
+                    let field = body.load_rarely(body.place(member), ty)?;
+                    body.w.set(local, field);
+                }
+                None
+            };
+            self.either(condition, together, apart);
+        }
+        let local = self.loaded.remove(&(load, self.row))?;
+        Some(self.w.get(local))
     }
 
     /// Says whether `store` is one of a group, and emits the group if it is the last.
     pub fn store_in_group(&mut self, store: Value) -> bool {
-        let Some(members) = self.store_groups.members.get(&store).cloned() else { return false };
+        let Some(members) = self.groups.members.get(&store).cloned() else { return false };
         let Some(Guess { first, holds, .. }) =
             members.first().and_then(|&first| self.guess_address(self.place(first)))
         else {
@@ -154,8 +200,11 @@ impl Body<'_> {
         let woven = |body: &mut Self| {
             let fields: Vec<Operand> =
                 members.iter().map(|&member| body.vector(body.function[member].args[1])).collect();
-            let all = body.weave(fields);
-            body.w.store(first, all);
+            let vectors =
+                if fields.len() < MAX_WOVEN { vec![body.weave(fields)] } else { body.zip(fields) };
+            for (index, vector) in vectors.into_iter().enumerate() {
+                body.w.store_at(first, index * bytes_of(vector.ty), vector);
+            }
             None
         };
         let apart = |body: &mut Self| {
@@ -166,6 +215,38 @@ impl Body<'_> {
         };
         self.either(condition, woven, apart);
         true
+    }
+
+    /// Turns a power of two of fields into as many vectors, which in a row are what `weave` gives.
+    fn zip(&mut self, mut vectors: Vec<Operand>) -> Vec<Operand> {
+        let (count, lanes) = (vectors.len(), vectors[0].ty.lanes);
+        for _ in 0..count.ilog2() {
+            let next = (0..count).map(|index| {
+                let (pair, start) = (
+                    [0, count / 2].map(|half| vectors[half + index / 2]),
+                    index as u32 % 2 * lanes / 2,
+                );
+                self.w.shuffle(pair, (0..lanes).map(|lane| lane % 2 * lanes + start + lane / 2))
+            });
+            vectors = next.collect();
+        }
+        vectors
+    }
+
+    /// Undoes [`zip`](Self::zip).
+    fn unzip(&mut self, mut vectors: Vec<Operand>) -> Vec<Operand> {
+        let (count, lanes) = (vectors.len(), vectors[0].ty.lanes);
+        for _ in 0..count.ilog2() {
+            let next = (0..count).map(|index| {
+                let (even, odd) = (2 * index % count, u32::from(index >= count / 2));
+                self.w.shuffle(
+                    [vectors[even], vectors[even + 1]],
+                    (0..lanes).map(|lane| 2 * lane + odd),
+                )
+            });
+            vectors = next.collect();
+        }
+        vectors
     }
 
     /// The first lane of each field, then the second of each, and so on.
@@ -183,4 +264,8 @@ impl Body<'_> {
             (0..count * lanes).map(|at| at % count * lanes + at / count),
         )
     }
+}
+
+fn bytes_of(vector: Ty) -> usize {
+    vector.bytes() as usize * vector.lanes as usize
 }
