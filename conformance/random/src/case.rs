@@ -7,19 +7,23 @@ use crate::types::{Element, STRUCTURES};
 
 /// The work-items of a launch. Unused dimensions have size 1.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub struct Shape {
+    /// 1, 2 or 3.
     pub dimensions: usize,
+    /// The global size.
     pub global: [usize; 3],
+    /// The local size.
     pub local: [usize; 3],
+    /// The global offset.
     pub offset: [u64; 3],
 }
 
 impl Shape {
-    pub fn items(&self) -> usize {
+    pub(crate) fn items(&self) -> usize {
         self.global.iter().product()
     }
 
-    pub fn group_items(&self) -> usize {
+    pub(crate) fn group_items(&self) -> usize {
         self.local.iter().product()
     }
 }
@@ -62,6 +66,20 @@ impl Case {
     /// The kernel's name.
     pub fn name(&self) -> String {
         format!("k{}", self.seed)
+    }
+
+    /// Its work-items.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The bytes of each argument. Those of local memory are zeros.
+    pub fn inputs(&self) -> Vec<Vec<u8>> {
+        let bytes = |(_, argument): &(String, Argument)| match argument {
+            Argument::Value(bytes) | Argument::Buffer(_, bytes) => bytes.clone(),
+            Argument::Local(size) => vec![0; *size],
+        };
+        self.arguments.iter().map(bytes).collect()
     }
 
     /// The numbers of the statements that [`without`](Self::without) may still drop.

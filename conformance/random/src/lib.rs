@@ -10,5 +10,5 @@ mod generate;
 mod tree;
 mod types;
 
-pub use case::Case;
+pub use case::{Case, Shape};
 pub use compare::{Failure, Outcome, compare};

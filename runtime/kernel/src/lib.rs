@@ -3,6 +3,7 @@
 //! Read [`ir`] first, then [`reflect`] (what a kernel takes) and [`launch`] (what it is given, and
 //! how it can fail). [`source`] and [`link`] make SPIR-V, and [`read`] makes the IR of it.
 
+pub mod access;
 pub mod analysis;
 pub mod cache;
 mod float_mode;
@@ -23,7 +24,7 @@ mod storage;
 
 pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;
-pub use interpret::interpret;
+pub use interpret::{Watcher, interpret, interpret_watched};
 pub use link::{LinkError, LinkOutput, link};
 pub use read::{Place, ReadError, read, specialize};
 pub use storage::OutOfMemory;

@@ -3,7 +3,9 @@
 mod bits;
 mod cfg;
 mod loops;
+mod origins;
 
 pub use bits::{Bounds, constant_offset, trailing_zeros};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops};
+pub use origins::{Origins, pointer_sources};

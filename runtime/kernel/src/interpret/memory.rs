@@ -6,6 +6,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
+use super::Watcher;
 use crate::Globals;
 use crate::ir::{Allocation, GlobalId, Module, Slot, SlotId, Space, Type};
 use crate::launch::{Argument, Cause};
@@ -88,6 +89,7 @@ pub(super) struct Memory<'a> {
     /// Whether the launch has an [`Argument::Address`].
     trusts_addresses: bool,
     local: Vec<Storage>,
+    watcher: Option<Watcher<'a>>,
 }
 
 impl<'a> Memory<'a> {
@@ -99,11 +101,13 @@ impl<'a> Memory<'a> {
         globals: &'a Globals,
         kernel: &'a Signature,
         arguments: &[Argument<'_>],
+        watcher: Option<Watcher<'a>>,
     ) -> Result<Self, Cause> {
         let argument_count = arguments.len();
         let trusts_addresses = arguments.iter().any(|given| matches!(given, Argument::Address(_)));
         let (regions, local) = (Vec::new(), Vec::new());
-        let mut memory = Self { module, kernel, regions, argument_count, trusts_addresses, local };
+        let mut memory =
+            Self { module, kernel, regions, argument_count, trusts_addresses, local, watcher };
         let nothing = |space| (std::ptr::null_mut(), 0, space);
         for (argument, index) in arguments.iter().zip(0..) {
             let (start, size, space) = match *argument {
@@ -232,6 +236,9 @@ impl<'a> Memory<'a> {
         if !fits || writes && region.space == Space::Constant {
             let Region { allocation, slots, .. } = *region;
             return Err(self.refusal(allocation, slots, region.size, offset, size, writes));
+        }
+        if let (Some(watcher), Allocation::Argument(index)) = (self.watcher, region.allocation) {
+            watcher(index as usize, offset..offset + size, writes);
         }
         Ok(region.start.wrapping_add(offset as usize))
     }

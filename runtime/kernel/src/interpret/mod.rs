@@ -39,10 +39,31 @@ pub unsafe fn interpret(
     grid: &Grid,
     arguments: &[Argument<'_>],
 ) -> Result<(), Fault> {
+    // SAFETY: the caller's promises are the same.
+    unsafe { interpret_watched(module, globals, kernel, grid, arguments, None) }
+}
+
+/// Is told of each access to a buffer or local argument: its index, the bytes, and whether they are
+/// written.
+pub type Watcher<'a> = &'a dyn Fn(usize, std::ops::Range<u64>, bool);
+
+/// As [`interpret`], and tells `watcher` what the kernel touches.
+///
+/// # Safety
+///
+/// As for [`interpret`].
+pub unsafe fn interpret_watched(
+    module: &Module,
+    globals: &Globals,
+    kernel: &Kernel,
+    grid: &Grid,
+    arguments: &[Argument<'_>],
+    watcher: Option<Watcher<'_>>,
+) -> Result<(), Fault> {
     let _mode = crate::DefaultFloatMode::enter();
     let plans = Plans::new(module);
     // SAFETY: the caller vouches for the variables and the buffers, for as long as `launch` lives.
-    let memory = unsafe { Memory::new(module, globals, &kernel.signature, arguments) }
+    let memory = unsafe { Memory::new(module, globals, &kernel.signature, arguments, watcher) }
         .map_err(|cause| Fault::new(&kernel.signature.name, grid.offset, cause))?;
     let mut launch =
         Launch { module, globals, kernel, grid, arguments, plans: &plans, memory, spare: vec![] };

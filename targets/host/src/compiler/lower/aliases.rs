@@ -1,9 +1,7 @@
 //! Which accesses may touch the same bytes.
 
-use raddle_kernel::analysis::constant_offset;
+use raddle_kernel::analysis::{Origins, constant_offset};
 use raddle_kernel::ir::{Function, Op, Space, Type, Value};
-
-use super::origins::Origins;
 
 /// The bytes of one access.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,7 +12,6 @@ mod inductions;
 mod interior;
 mod invariants;
 mod offsets;
-mod origins;
 mod packing;
 mod private;
 mod ranges;

@@ -5,12 +5,12 @@
 //! lanes; a gather needs half as many registers for its indices; and constants become
 //! displacements. A `uchar` or `short` index keeps its extension, and the doubt.
 
+use raddle_kernel::analysis::Origins;
 use raddle_kernel::ir::{BinaryOp, Builder, Conversion, Function, Module, Op, Type, Value};
 use raddle_kernel::passes::shadow::{Shadow, Shadows, cast_shadows};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
-use super::origins::Origins;
 use crate::compiler::abi::SMALL_ALLOCATION;
 
 /// A displacement is nearer to zero than this.

@@ -3,12 +3,11 @@
 //! An array whose address stays in sight, and whose accesses all have one size, is interleaved:
 //! the same element of neighbouring work-items is then one vector.
 
-use raddle_kernel::analysis::trailing_zeros;
+use raddle_kernel::analysis::{Origins, pointer_sources, trailing_zeros};
 use raddle_kernel::ir::{BinaryOp, Function, Op, Query, Scope, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 use raddle_kernel::passes::edit::{Rewrite, floating_uses, replace_floating, rewrite};
 
-use super::origins::{Origins, sources};
 use super::{Unit, add_variable, address_of, has_collective};
 
 /// How many lanes may run at once, by the most private bytes that each then holds. Wider vectors
@@ -107,7 +106,7 @@ fn element_sizes(function: &Function, origins: &Origins) -> Vec<Option<u64>> {
                         alignment[slot] =
                             alignment[slot].min(trailing_zeros(function, node.args[1]))
                     }
-                    _ if sources(function, value).contains(&arg)
+                    _ if pointer_sources(function, value).contains(&arg)
                         && slot_of(value) == Some(slot) => {}
                     _ => sizes[slot] = u64::MAX,
                 }
