@@ -4,6 +4,7 @@
 mod conformance;
 mod data;
 mod devices;
+mod driver;
 mod inspect;
 mod new_target;
 mod number;
@@ -39,6 +40,11 @@ enum Command {
     Conformance(conformance::Options),
     /// Write a crate that is a working target, to start your own from
     NewTarget(new_target::Options),
+    /// Register the OpenCL driver with the system's loader, or take it out
+    #[command(subcommand)]
+    Icd(driver::Registration),
+    /// Run an OpenCL program on Raddle, with nothing installed
+    Exec(driver::Execution),
 }
 
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
@@ -55,8 +61,11 @@ fn shield_negative(word: OsString) -> OsString {
 }
 
 fn main() -> ExitCode {
-    let CommandLine { command, json } =
-        CommandLine::parse_from(std::env::args_os().map(shield_negative));
+    // Another program's arguments are passed on as they are.
+    let subcommand = std::env::args_os().skip(1).find(|word| word != "--json");
+    let shield =
+        if subcommand.is_some_and(|word| word == "exec") { |word| word } else { shield_negative };
+    let CommandLine { command, json } = CommandLine::parse_from(std::env::args_os().map(shield));
     // Opening a target may load drivers, so a launch opens only its own.
     let problems = match command {
         Command::Devices => raddle::registry().problems(),
@@ -72,6 +81,8 @@ fn main() -> ExitCode {
         Command::Inspect(options) => inspect::inspect(&options, json),
         Command::Conformance(options) => conformance::run(&options, json),
         Command::NewTarget(options) => new_target::write(&options, json),
+        Command::Icd(registration) => driver::register(&registration, json),
+        Command::Exec(execution) => driver::execute(&execution),
     };
     result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -88,6 +88,11 @@ impl Registry {
         self.targets.iter().flat_map(Entry::devices).flatten().cloned().collect()
     }
 
+    /// The names of its targets. It opens none.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        self.targets.iter().map(|entry| &*entry.name)
+    }
+
     /// The devices of one target, if there is such a target and it opens. No other is opened.
     pub fn devices_of(&self, target: &str) -> Vec<Device> {
         let entries = self.targets.iter().filter(|entry| entry.name == target);

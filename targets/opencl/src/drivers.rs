@@ -150,7 +150,8 @@ fn vendor_libraries() -> Vec<OsString> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let listed = variable("OCL_ICD_FILENAMES").unwrap_or_default();
     let mut libraries = Vec::from_iter(std::env::split_paths(&listed).map(PathBuf::into_os_string));
-    let place = PathBuf::from(variable("OCL_ICD_VENDORS").unwrap_or(VENDORS.into()));
+    let place = raddle_mux::env::OPENCL_VENDORS.get().or(variable("OCL_ICD_VENDORS"));
+    let place = PathBuf::from(place.unwrap_or(VENDORS.into()));
     let is_icd = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "icd");
     let mut files = Vec::new();
     match place.read_dir() {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod broken;
 mod conformance;
+mod driver;
 mod header;
 mod images;
 mod kit;

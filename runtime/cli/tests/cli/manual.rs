@@ -35,7 +35,8 @@ fn the_table_of_variables_is_that_of_the_code() {
 #[test]
 fn the_manual_has_every_option() {
     let (sandbox, page) = (Sandbox::new(), page("docs/command-line.md"));
-    for command in ["run", "inspect", "devices", "conformance", "new-target"] {
+    for command in ["run", "inspect", "devices", "conformance", "new-target", "icd install", "exec"]
+    {
         let help = sandbox.succeeds(&format!("{command} --help")).out;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
             assert!(page.contains(option), "{command} {option}");

@@ -26,6 +26,7 @@ fn new_context(
     );
     let listener = function.map(|function| Listener { function, data });
     listener.inspect(|listener| listener.attend());
+    raddle::check_fork()?;
     let properties = properties.terminated(2);
     for &[name, value] in pairs(properties, CL_INVALID_PROPERTY)? {
         match (name, value) {

@@ -100,6 +100,10 @@ fn memory(device: &Object<Device>, name: cl_device_info) -> Option<Value> {
     Some(match name {
         CL_DEVICE_GLOBAL_MEM_SIZE => info.memory_bytes.into(),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => info.max_buffer_bytes.into(),
+        // Programs size their tiles by it, and on a CPU those should stay in a core's own cache.
+        CL_DEVICE_LOCAL_MEM_SIZE if device.kind() == CL_DEVICE_TYPE_CPU => {
+            info.max_local_bytes.min(256 << 10).into()
+        }
         CL_DEVICE_LOCAL_MEM_SIZE => info.max_local_bytes.into(),
         CL_DEVICE_LOCAL_MEM_TYPE if device.kind() == CL_DEVICE_TYPE_GPU => CL_LOCAL.into(),
         CL_DEVICE_LOCAL_MEM_TYPE => CL_GLOBAL.into(),
@@ -175,8 +179,12 @@ fn absent(_: &Object<Device>, name: cl_device_info) -> Option<Value> {
 
 /// What its kernels may use.
 fn language(device: &Device, name: cl_device_info) -> Result<Value> {
-    const FLOATS: cl_device_fp_config =
-        CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    const FLOATS: cl_device_fp_config = CL_FP_DENORM
+        | CL_FP_INF_NAN
+        | CL_FP_FMA
+        | CL_FP_ROUND_TO_NEAREST
+        | CL_FP_ROUND_TO_ZERO
+        | CL_FP_ROUND_TO_INF;
     const ATOMICS: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_ORDER_RELAXED
         | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
         | CL_DEVICE_ATOMIC_ORDER_SEQ_CST

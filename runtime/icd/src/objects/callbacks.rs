@@ -73,18 +73,20 @@ fn in_turn(job: Job) {
 
 /// Runs the program's callback on a thread that does nothing else, so that it may call anything.
 pub fn post(callback: impl FnOnce() + Send + 'static) {
-    static SENDER: Mutex<Option<mpsc::Sender<Job>>> = Mutex::new(None);
+    /// With the process that has the thread, which a forked child has not.
+    static SENDER: Mutex<Option<(u32, mpsc::Sender<Job>)>> = Mutex::new(None);
 
-    let mut sender = lock(&SENDER);
-    if sender.is_none() {
+    let (process, mut sender) = (std::process::id(), lock(&SENDER));
+    if sender.as_ref().is_none_or(|(owner, _)| *owner != process) {
         let (new, jobs) = mpsc::channel::<Job>();
         let thread = std::thread::Builder::new().name("raddle-events".into()).stack_size(8 << 20);
-        *sender = thread.spawn(|| jobs.into_iter().for_each(|job| job())).ok().map(|_| new);
+        let started = thread.spawn(|| jobs.into_iter().for_each(|job| job()));
+        *sender = started.ok().map(|_| (process, new));
     }
     let known = sender.clone();
     drop(sender);
     match known {
-        Some(sender) => sender.send(Box::new(callback)).unwrap_or_else(|unsent| unsent.0()),
+        Some((_, sender)) => sender.send(Box::new(callback)).unwrap_or_else(|unsent| unsent.0()),
         // The system has no thread to give.
         None => callback(),
     }

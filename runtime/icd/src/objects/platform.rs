@@ -1,8 +1,11 @@
 //! The platform, and the devices that it offers.
 
+use std::collections::HashSet;
+use std::io::Write;
 use std::sync::{LazyLock, OnceLock};
 
 use opencl_sys::*;
+use raddle::env;
 
 use super::device::Device;
 use crate::error::Listener;
@@ -32,7 +35,36 @@ impl Platform {
     }
 }
 
+/// The devices that `RADDLE_DEVICES` asks for.
 fn offered() -> Vec<raddle::Device> {
+    // The loader may be calling this while it starts.
     raddle::bypass_opencl_loader();
-    raddle::registry().devices_of("host")
+    let asked = env::DEVICES.get().map(|names| names.to_string_lossy().into_owned());
+    let all_but = |left_out: &[&str]| {
+        let registry = raddle::registry();
+        let others = registry.targets().filter(|name| *name != "host" && !left_out.contains(name));
+        named("host").into_iter().chain(others.flat_map(|name| registry.devices_of(name))).collect()
+    };
+    match asked.as_deref() {
+        None => all_but(&["reference", "opencl"]),
+        Some("all") => all_but(&["reference"]),
+        Some(names) => {
+            let mut seen = HashSet::new();
+            let devices = names.split(',').map(str::trim).flat_map(named);
+            devices.filter(|device| seen.insert(device.to_string())).collect()
+        }
+    }
+}
+
+/// The device `TARGET:INDEX`, or all those of `TARGET`.
+fn named(name: &str) -> Vec<raddle::Device> {
+    match raddle::device(name) {
+        Ok(device) if name.contains(':') => vec![device],
+        Ok(_) => raddle::registry().devices_of(name),
+        Err(problem) => {
+            // There is no context yet whose callback could be told.
+            let _ = writeln!(std::io::stderr(), "Raddle's OpenCL driver: {problem}");
+            Vec::new()
+        }
+    }
 }

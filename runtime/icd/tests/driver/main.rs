@@ -1,0 +1,154 @@
+//! The driver as programs meet it, through the system's loader: C programs, clinfo and PyOpenCL.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// Debian's own, which has Debian's PyOpenCL.
+const PYTHON: &str = "/usr/bin/python3";
+
+/// Variables for a case's process.
+type Setting = &'static [(&'static str, &'static str)];
+
+const HOST: Setting = &[];
+const CHECKED: Setting = &[("RADDLE_CHECK", "1")];
+const TWO_HOSTS: Setting = &[("RADDLE_HOST_DEVICES", "2")];
+/// `broken:1` keeps every rule, and has memory of its own.
+const APART: Setting = &[("RADDLE_DEVICES", "broken:1")];
+/// So has PoCL's device, which the driver finds by itself.
+const VENDOR: Setting =
+    &[("RADDLE_DEVICES", "opencl:0,host"), ("RADDLE_OPENCL_VENDORS", "pocl.icd")];
+const MIXED: Setting = &[("RADDLE_DEVICES", "broken:1,host,reference")];
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/driver").join(name)
+}
+
+/// The shared library that Cargo built of this crate, or of one that the test depends on.
+fn library(name: &str) -> PathBuf {
+    std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"))
+}
+
+/// Holds `cases`, which is all of `c`; `vendors`, which names the driver; and `targets`.
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("driver");
+    for name in ["vendors", "targets"] {
+        let _ = std::fs::remove_dir_all(folder.join(name));
+        std::fs::create_dir_all(folder.join(name)).unwrap();
+    }
+    let driver = library("raddle_icd");
+    std::fs::write(folder.join("vendors/raddle.icd"), driver.to_str().unwrap()).unwrap();
+    let target = folder.join("targets/libraddle_broken.so");
+    std::os::unix::fs::symlink(library("raddle_broken"), target).unwrap();
+
+    let mut cc = Command::new("cc");
+    cc.args(["-Wall", "-Werror", "-pthread", "-rdynamic", "-o"]).arg(folder.join("cases"));
+    let files = source("c").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    output(cc.args(files.filter(|file| file.extension().unwrap() == "c")).arg("-lOpenCL"));
+    folder
+});
+
+/// `program`, with Raddle as its only platform.
+fn on_driver(program: impl AsRef<Path>, setting: Setting) -> Command {
+    let mut command = Command::new(program.as_ref());
+    command.env("OCL_ICD_VENDORS", FOLDER.join("vendors")).envs(setting.iter().copied());
+    command.env("RADDLE_CACHE_DIR", FOLDER.with_file_name("kernel-cache"));
+    if setting.iter().any(|(_, value)| value.contains("broken")) {
+        command.env("RADDLE_TARGET_PATH", FOLDER.join("targets"));
+    }
+    command
+}
+
+/// What it prints. It must succeed, and say nothing on its standard error.
+#[track_caller]
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let (status, errors) = (output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(status.success() && errors.is_empty(), "{command:?}\n{status}\n{errors}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A test for each function of `c`, which runs it with each of its settings.
+macro_rules! cases {
+    ($($case:ident: $($setting:ident),+;)*) => {$(
+        #[test]
+        fn $case() {
+            for setting in [$($setting),+] {
+                output(on_driver(FOLDER.join("cases"), setting).arg(stringify!($case)));
+            }
+        }
+    )*};
+}
+
+cases! {
+    null_released_and_wrong_handles_are_refused: HOST;
+    the_contexts_callback_is_told_why: HOST;
+    bad_sizes_and_flags_give_their_codes: HOST;
+    objects_outlive_the_work_that_uses_them: HOST;
+
+    an_out_of_order_queue_has_only_the_order_that_is_asked_for: HOST, MIXED;
+    a_failed_event_fails_its_waiters_and_runs_their_callbacks: HOST, MIXED;
+    a_long_chain_fails_within_the_stack: HOST, MIXED;
+    a_fault_fails_the_queue_until_the_program_is_told: CHECKED;
+    a_callback_may_call_the_api_and_wait: HOST, MIXED;
+    the_times_of_commands_follow_their_order: HOST, MIXED;
+    threads_share_a_queue: HOST, MIXED;
+    a_command_buffer_runs_each_time_with_the_arguments_that_it_was_given: HOST, MIXED;
+
+    the_host_works_in_the_programs_own_memory: HOST, TWO_HOSTS;
+    kernels_follow_pointers_in_shared_virtual_memory: HOST;
+    an_image_in_a_buffer_shares_its_bytes: HOST;
+    devices_see_each_others_writes: TWO_HOSTS, APART, MIXED, VENDOR;
+    devices_write_parts_of_a_buffer_at_once: TWO_HOSTS, MIXED, VENDOR;
+
+    no_thread_starts_before_a_launch_and_all_sleep_after_it: HOST;
+    no_signal_handler_is_installed: HOST;
+    a_fork_works_before_the_first_launch_and_is_refused_after_it: HOST;
+    exit_is_safe_with_work_in_flight: HOST;
+    exit_is_safe_while_another_thread_compiles: HOST;
+    memory_stays_flat: HOST;
+}
+
+#[test]
+fn clinfo_has_an_answer_to_every_query() {
+    for setting in [HOST, TWO_HOSTS, MIXED, VENDOR] {
+        let report = output(on_driver("clinfo", setting).arg("--raw"));
+        assert!(
+            report.contains("FULL_PROFILE") && report.contains("OpenCL 3.0 Raddle"),
+            "{report}"
+        );
+        let unanswered: Vec<_> = report.lines().filter(|line| line.contains(" : error ")).collect();
+        assert!(unanswered.is_empty(), "{unanswered:#?}");
+    }
+}
+
+#[test]
+fn a_device_that_is_asked_for_and_missing_is_named() {
+    let mut clinfo = on_driver("clinfo", &[("RADDLE_DEVICES", "reference, absent")]);
+    let output = clinfo.arg("-l").output().unwrap();
+    let [listed, errors] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert_eq!(listed.matches("Device #").count(), 1, "{listed}");
+    assert!(errors.contains(r#"there is no device "absent""#), "{errors}");
+}
+
+macro_rules! pyopencl {
+    ($($function:ident),*) => {
+        mod pyopencl {$(
+            #[test]
+            fn $function() {
+                super::run_pyopencl(stringify!($function));
+            }
+        )*}
+    };
+}
+
+pyopencl!(arrays, reductions, scans, sorts, random_numbers);
+
+fn run_pyopencl(function: &str) {
+    // PyOpenCL has caches of its own, which would outlive a change to the driver.
+    let cache = tempfile::tempdir().unwrap();
+    let mut python = on_driver(PYTHON, HOST);
+    python.env("XDG_CACHE_HOME", cache.path()).args(["-W", "ignore"]);
+    output(python.arg(source("pyopencl_library.py")).arg(function));
+}
