@@ -49,9 +49,7 @@ impl Callback {
         let outer = CURRENT.replace(Some(self.recording));
         let call = || (self.function)().map_err(|error| error.to_string());
         let outcome = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-            Err(format!("it panicked: {text}"))
+            Err(format!("it panicked: {}", raddle_mux::panic_message(&*panic)))
         });
         CURRENT.set(outer);
         outcome.map_err(|reason| *lock(&self.failure) = reason).is_ok()

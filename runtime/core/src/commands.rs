@@ -54,6 +54,13 @@ impl CommandBuffer {
         &self.0.usages
     }
 
+    /// What `device`, which must be its own, calls it. The first call may compile its kernels.
+    #[doc(hidden)]
+    pub fn handle_on(&self, device: &Device) -> Result<CommandsHandle> {
+        device.owns(self.device(), "the command buffer")?;
+        self.handle()
+    }
+
     pub(crate) fn handle(&self) -> Result<CommandsHandle> {
         let Recorder { device, steps, .. } = &self.0.recorded;
         let make = || {

@@ -253,7 +253,8 @@ impl Error {
         if from == to { Ok(()) } else { Err(Self::SizeMismatch { from, to }) }
     }
 
-    pub(crate) fn target(origin: impl ToString, error: raddle_mux::Error) -> Self {
+    #[doc(hidden)]
+    pub fn target(origin: impl ToString, error: raddle_mux::Error) -> Self {
         Self::Target { origin: origin.to_string(), kind: error.kind, message: error.message }
     }
 }

@@ -55,6 +55,22 @@ impl Queue {
         Ok(pending)
     }
 
+    /// Submits all of `batch` with no waits, or none of it. It has reached the target, in order and
+    /// with no pause, when this returns.
+    #[doc(hidden)]
+    pub fn submit_in_turn(&self, batch: &[CommandBuffer]) -> Result<Vec<Pending>> {
+        let admitted = batch.iter().map(|commands| self.admit(commands));
+        let admitted = admitted.collect::<Result<Vec<_>>>()?;
+        let usages: Vec<_> = batch.iter().flat_map(CommandBuffer::usages).cloned().collect();
+        let mut hold = Hold::or_block(&usages)?;
+        let start = |(commands, (pending, end)): (&CommandBuffer, _)| {
+            let hold = hold.take_first(commands.usages().len());
+            Submission::start(commands.clone(), Vec::new(), vec![end], Some(hold));
+            pending
+        };
+        Ok(batch.iter().zip(admitted).map(start).collect())
+    }
+
     /// Runs `commands` after whatever was run in this way on any of the same memory. A failure
     /// there passes on to it, unless the program has already been told.
     pub(crate) fn run(&self, commands: CommandBuffer) -> Result<Pending> {

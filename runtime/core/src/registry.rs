@@ -181,15 +181,28 @@ impl Entry {
     }
 
     fn open(&self) -> raddle_mux::Result<Vec<Device>> {
-        // SAFETY: whoever added the table vouched for it, and each index is below the count.
-        unsafe {
-            let proxy = Arc::new(Proxy::open(&self.table)?);
-            let device = |index| {
-                let info = proxy.device_info(index)?;
-                proxy.check(info.capabilities)?;
-                Ok(Device::new(proxy.clone(), &self.name, index, info))
-            };
-            (0..proxy.device_count()?).map(device).collect()
-        }
+        // SAFETY: whoever added the table vouched for it.
+        list(&self.name, unsafe { Proxy::open(&self.table) }?)
     }
+}
+
+impl Device {
+    /// The devices of a target that is in no registry, such as a scheduler's. It is dropped, on any
+    /// thread, with the last of them and of their objects.
+    #[doc(hidden)]
+    pub fn of_target(name: &str, target: Arc<impl Target>) -> Result<Vec<Self>> {
+        list(name, Proxy::of(target)).map_err(|error| Error::target(name, error))
+    }
+}
+
+fn list(name: &str, proxy: Proxy) -> raddle_mux::Result<Vec<Device>> {
+    let proxy = Arc::new(proxy);
+    let device = |index| {
+        // SAFETY: the index is below the count.
+        let info = unsafe { proxy.device_info(index) }?;
+        proxy.check(info.capabilities)?;
+        Ok(Device::new(proxy.clone(), name, index, info))
+    };
+    // SAFETY: the call has no conditions.
+    (0..unsafe { proxy.device_count() }?).map(device).collect()
 }

@@ -145,6 +145,11 @@ impl Hold {
         }
     }
 
+    /// Hands over its first `count` usages.
+    pub fn take_first(&mut self, count: usize) -> Self {
+        Self(self.0.drain(..count).collect())
+    }
+
     fn try_all<'a>(usages: &'a [Arc<Usage>], waker: Option<&Waker>) -> Result<Self, &'a Usage> {
         let mut hold = Self(Vec::with_capacity(usages.len()));
         for usage in usages {

@@ -18,6 +18,7 @@ pub mod opencl_c;
 pub mod passes;
 pub mod printf;
 mod read;
+mod rebase;
 pub mod reflect;
 pub mod source;
 mod storage;
@@ -27,4 +28,6 @@ pub use globals::Globals;
 pub use interpret::{Watcher, interpret, interpret_watched};
 pub use link::{LinkError, LinkOutput, link};
 pub use read::{Place, ReadError, read, specialize};
+#[doc(hidden)]
+pub use rebase::rebase;
 pub use storage::OutOfMemory;

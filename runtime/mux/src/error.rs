@@ -52,9 +52,10 @@ impl Error {
     }
 
     pub(crate) fn from_panic(payload: Box<dyn Any + Send>) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Self::new(ErrorKind::DeviceLost, format!("the target panicked: {text}"))
+        Self::new(
+            ErrorKind::DeviceLost,
+            format!("the target panicked: {}", panic_message(&*payload)),
+        )
     }
 
     /// The error that a status other than 0 stands for. A newer target may know more kinds.
@@ -76,4 +77,11 @@ impl Error {
         }
         Self { kind, message }
     }
+}
+
+/// What a caught panic said.
+#[doc(hidden)]
+pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }

@@ -26,7 +26,7 @@ pub use command::{
 };
 pub use completion::Completion;
 pub use device::{Capabilities, DeviceInfo, DeviceKind, KernelInfo, Name};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, panic_message};
 pub use handle::{
     BufferHandle, CommandsHandle, ImageHandle, KernelHandle, ModuleHandle, SemaphoreHandle,
 };

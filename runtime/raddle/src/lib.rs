@@ -14,10 +14,14 @@
 //!
 //! Start with [`device`], [`Module`], [`Buffer`] and [`Launch`]. To order work yourself, or to run
 //! one list of commands many times, see [`Recorder`], [`Queue`] and [`Semaphore`]. [`Block`] is a
-//! rectangle or a box of a buffer or of an [`Image`].
+//! rectangle or a box of a buffer or of an [`Image`]. A [`Scheduler`] makes many devices act as
+//! one.
+
+mod all;
 
 use std::sync::OnceLock;
 
+pub use all::{all, distinct};
 pub use bytemuck;
 pub use half::f16;
 pub use raddle_core::*;
@@ -30,6 +34,8 @@ pub use raddle_mux::env;
 #[cfg(feature = "opencl")]
 #[doc(hidden)]
 pub use raddle_opencl::bypass_loader as bypass_opencl_loader;
+pub use raddle_scheduler as scheduler;
+pub use raddle_scheduler::Scheduler;
 
 /// Runs the code in the manual's page.
 #[cfg(doctest)]
@@ -62,7 +68,10 @@ pub fn devices() -> Vec<Device> {
     registry().devices()
 }
 
-/// The device `TARGET:INDEX`, or the first device of `TARGET`.
+/// The device `TARGET:INDEX`, or the first device of `TARGET`. `all` is that of [`all`].
 pub fn device(name: &str) -> Result<Device> {
+    if matches!(name, "all" | "all:0") {
+        return all::device();
+    }
     registry().device(name)
 }

@@ -8,7 +8,7 @@ use super::error::{Result, damaged, unsupported};
 /// A SPIR-V `<id>`.
 pub type Id = u32;
 
-const HEADER_WORDS: usize = 5;
+pub const HEADER_WORDS: usize = 5;
 
 /// The module's words in the host's byte order, once its header has been checked.
 pub fn decode(bytes: &[u8]) -> Result<Vec<u32>> {

@@ -1,11 +1,13 @@
 //! The table that a target's library exports, and the proxy that calls through it.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::mem::{MaybeUninit, offset_of};
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Calls, Reply, answer, ask};
-use crate::{Capabilities, Error, ErrorKind, List, Open, Result};
+use crate::{Capabilities, Error, ErrorKind, List, Open, Result, Target};
 
 /// The version of the ABI.
 pub const VERSION: u32 = 1;
@@ -112,6 +114,7 @@ impl Table {
 pub struct Proxy {
     pub(crate) target: *const c_void,
     pub(crate) calls: Calls,
+    _owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 // SAFETY: a target may be called from any thread.
@@ -123,11 +126,17 @@ impl Proxy {
     /// Opens the target of `table`.
     ///
     /// # Safety
-    /// The table's functions belong together, and keep the contract of [`Target`](crate::Target).
+    /// The table's functions belong together, and keep the contract of [`Target`].
     pub unsafe fn open(table: &Table) -> Result<Self> {
         let open = table.open.ok_or_else(|| Error::not_offered("open"))?;
         // SAFETY: the caller vouches for the function.
-        Ok(Self { target: ask(|reply| unsafe { open(reply) })?, calls: table.calls })
+        Ok(Self { target: ask(|reply| unsafe { open(reply) })?, calls: table.calls, _owner: None })
+    }
+
+    /// Calls a target that is open already, and keeps it alive.
+    #[doc(hidden)]
+    pub fn of<T: Target>(target: Arc<T>) -> Self {
+        Self { target: Arc::as_ptr(&target).cast(), calls: Calls::of::<T>(), _owner: Some(target) }
     }
 
     /// What `open` gave, and the calls that take it, for the conformance suite.

@@ -1,0 +1,40 @@
+//! The scheduler of every device at hand.
+
+use std::sync::OnceLock;
+
+use raddle_mux::ErrorKind;
+
+use crate::scheduler::{self, Config};
+use crate::{Device, DeviceKind, Error, Result, Scheduler};
+
+/// The process's scheduler of the [`distinct`] devices of every target.
+pub fn all() -> scheduler::Result<&'static Scheduler> {
+    static ALL: OnceLock<scheduler::Result<Scheduler>> = OnceLock::new();
+    let make = || Scheduler::new(&distinct(&crate::devices()), &Config::default());
+    ALL.get_or_init(make).as_ref().map_err(Clone::clone)
+}
+
+pub(crate) fn device() -> Result<Device> {
+    let failed =
+        |error| Error::target("all", raddle_mux::Error::new(ErrorKind::Configuration, error));
+    all().map(|scheduler| scheduler.device().clone()).map_err(failed)
+}
+
+/// Those of `devices` that count each core and each GPU once, leaving out `reference`.
+///
+/// A CPU is used through `host` if that is among them, or else through the first device that is one.
+pub fn distinct(devices: &[Device]) -> Vec<Device> {
+    let has_host = devices.iter().any(|device| device.target() == "host");
+    let is_cpu = |device: &Device| device.info().kind == DeviceKind::CPU;
+    let mut kept = Vec::<Device>::new();
+    for device in devices {
+        let is_new = match device.target() {
+            "reference" => false,
+            "host" => true,
+            _ if is_cpu(device) => !has_host && !kept.iter().any(is_cpu),
+            _ => true,
+        };
+        kept.extend(is_new.then(|| device.clone()));
+    }
+    kept
+}

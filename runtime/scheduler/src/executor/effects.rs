@@ -1,0 +1,168 @@
+//! What the executor does with no lock held: all calls to members and to the program.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Wake, Waker};
+
+use raddle_core::{Point, Recorder};
+use raddle_mux::Completion;
+use smallvec::SmallVec;
+
+use super::claims::Claims;
+use super::faults::Ending;
+use super::parts::PartId;
+use super::record::{self, Assignment};
+use super::residency::Transfer;
+use super::run::Run;
+use super::{Executor, NodeId};
+use crate::room::Seat;
+use crate::target::Commands;
+use crate::{Error, Result, lock};
+
+/// Work that ends at once leads to more, within the same call. Past this depth it is put off until
+/// that call returns.
+const MOST_NESTING: usize = 12;
+
+pub(super) type Effects = SmallVec<[Effect; 2]>;
+
+pub(super) enum Effect {
+    Start(PartId, Assignment),
+    /// For this node, if any.
+    Transfer(Box<Transfer>, Option<NodeId>),
+    Report {
+        end: NodeId,
+        done: Completion,
+        result: raddle_mux::Result<()>,
+        seat: Option<Seat>,
+    },
+    /// Has a gate wait for its point.
+    Watch(NodeId, Point),
+    SaveProfile,
+}
+
+/// Something that must not be dropped under the lock.
+#[expect(dead_code, reason = "each is only dropped")]
+pub(super) enum Garbage {
+    Run(Box<Run>),
+    Claims(Box<Claims>),
+    Commands(Arc<Commands>),
+    Other(Box<dyn Any + Send>),
+}
+
+impl Garbage {
+    pub fn other(value: impl Any + Send) -> Self {
+        Self::Other(Box::new(value))
+    }
+}
+
+impl Executor {
+    pub(super) fn perform_all(self: &Arc<Self>, effects: Effects) {
+        thread_local! {
+            static NESTING: Cell<usize> = const { Cell::new(0) };
+            static PUT_OFF: RefCell<Vec<(Arc<Executor>, Effects)>> = const { RefCell::new(Vec::new()) };
+        }
+        if effects.is_empty() {
+            return;
+        }
+        let nesting = NESTING.get();
+        if nesting == MOST_NESTING && PUT_OFF.try_with(|_| ()).is_ok() {
+            return PUT_OFF.with_borrow_mut(|later| later.push((self.clone(), effects)));
+        }
+        NESTING.set(nesting + 1);
+        effects.into_iter().for_each(|effect| self.perform(effect));
+        while nesting + 1 == MOST_NESTING
+            && let Ok(Some((executor, effects))) =
+                PUT_OFF.try_with(|later| later.borrow_mut().pop())
+        {
+            effects.into_iter().for_each(|effect| executor.perform(effect));
+        }
+        NESTING.set(nesting);
+    }
+
+    fn perform(self: &Arc<Self>, effect: Effect) {
+        let executor = self.clone();
+        match effect {
+            Effect::Start(part, assignment) => match self.start(assignment) {
+                Ok((started, point, outputs)) => {
+                    if let Some(part) = lock(&self.state).parts.get_mut(&part) {
+                        part.end = Some(point.clone());
+                    }
+                    when_settled(point, move |outcome| {
+                        let (result, copies) = outputs.finish(outcome);
+                        executor.update(|state| {
+                            state.part_ended(part, Ending::Ran(started, result), copies)
+                        });
+                    });
+                }
+                Err(error) => {
+                    self.update(|state| state.part_ended(part, Ending::Refused(error), Vec::new()))
+                }
+            },
+            Effect::Transfer(transfer, node) => {
+                let member = &self.members[transfer.allocation.member];
+                match record::transfer(member, &transfer)
+                    .and_then(|recorder| self.submit(recorder, &member.device))
+                {
+                    Ok((started, point)) => when_settled(point, move |outcome| {
+                        let ending = Ending::Ran(started, outcome.map_err(Error::from));
+                        executor.update(|state| state.transfer_ended(transfer, node, ending));
+                    }),
+                    Err(error) => self.update(|state| {
+                        state.transfer_ended(transfer, node, Ending::Refused(error))
+                    }),
+                }
+            }
+            Effect::Report { end, done, result, seat } => {
+                drop(seat);
+                done.finish(&result);
+                // Only now may the dispatches that wait for it be reported.
+                self.update(|state| state.finish(end));
+            }
+            Effect::Watch(gate, point) => {
+                when_settled(point, move |outcome| {
+                    executor.update(|state| state.gate_settled(gate, outcome))
+                });
+            }
+            Effect::SaveProfile => self.save_profile(),
+        }
+    }
+
+    fn start(self: &Arc<Self>, assignment: Assignment) -> Result<(f64, Point, record::Outputs)> {
+        let (recorder, device, outputs) = assignment.record(self)?;
+        let (started, point) = self.submit(recorder, &device)?;
+        Ok((started, point, outputs))
+    }
+
+    /// Gives the time at which the member had the commands, which leaves out their compiling.
+    fn submit(&self, recorder: Recorder, device: &raddle_core::Device) -> Result<(f64, Point)> {
+        let commands = recorder.finish();
+        commands.handle_on(device)?;
+        let started = (self.clock)();
+        Ok((started, device.queue().submit(&commands, &[], &[])?.point()))
+    }
+}
+
+/// Calls `then`, on any thread, once `point` is reached or has failed.
+pub(crate) fn when_settled(
+    point: Point,
+    then: impl FnOnce(raddle_core::Result<()>) + Send + 'static,
+) {
+    struct Watch<F>(Mutex<Option<(Point, F)>>);
+
+    impl<F: FnOnce(raddle_core::Result<()>) + Send + 'static> Wake for Watch<F> {
+        fn wake(self: Arc<Self>) {
+            let (waker, mut slot) = (Waker::from(self.clone()), lock(&self.0));
+            let Some((point, _)) = &mut *slot else { return };
+            if let Poll::Ready(outcome) = Pin::new(point).poll(&mut Context::from_waker(&waker))
+                && let Some((_, then)) = slot.take()
+            {
+                drop(slot);
+                then(outcome);
+            }
+        }
+    }
+
+    Arc::new(Watch(Mutex::new(Some((point, then))))).wake();
+}

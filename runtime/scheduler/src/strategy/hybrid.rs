@@ -1,0 +1,62 @@
+//! Devices pull chunks as they become free, and the chunks shrink as the work runs out.
+
+use super::{Candidate, Placement, Plan, Refusal, Situation, sfr};
+use crate::Strategy;
+
+/// A chunk lasts at least this many times its member's latency.
+const LEAST_LATENCIES: f64 = 4.0;
+/// The first chunk of a member that was never measured is this much of an even share.
+const FIRST_TASTE: f64 = 1.0 / 32.0;
+/// After that, each is at most this many times what the member has been seen to do.
+const GROWTH: u64 = 4;
+
+pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
+    match situation.sharers() {
+        Ok(sharers) if can_pull(situation, &sharers) => {
+            Ok(Plan::shared(pull(&sharers), Strategy::Hybrid))
+        }
+        _ => sfr::plan(situation).map(|plan| Plan { maker: Strategy::Hybrid, ..plan }),
+    }
+}
+
+/// Every part that needs copies costs a transfer of whole arguments, so those get one band each.
+pub(super) fn can_pull(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> bool {
+    !situation.has_unproved_writes || sharers.iter().all(|it| it.member.is_at_home)
+}
+
+pub(super) fn pull(sharers: &[Candidate<'_>]) -> Placement {
+    Placement::Pull(sharers.iter().map(|it| it.index).collect())
+}
+
+/// A member that is pulling chunks of one launch.
+#[derive(Clone, Debug)]
+pub(crate) struct Puller {
+    pub member: usize,
+    /// Its seconds for a slab.
+    pub pace: f64,
+    pub latency: f64,
+    /// The slabs that keep all its compute units busy.
+    pub least: u64,
+    /// `None` if its pace was known beforehand, or else the slabs that it has been seen to run.
+    pub seen: Option<u64>,
+}
+
+/// How many of the `left` slabs a member takes next, out of `slabs` in all. It is 0 if the others
+/// would be done sooner without it, which never holds for the fastest.
+pub(crate) fn chunk(pullers: &[Puller], puller: &Puller, left: u64, slabs: u64) -> u64 {
+    let speed: f64 = pullers.iter().map(|it| 1.0 / it.pace).sum();
+    let fair = left as f64 / puller.pace / speed;
+    let size = match puller.seen {
+        Some(0) => (slabs as f64 * FIRST_TASTE / pullers.len() as f64) as u64,
+        seen => {
+            let worthwhile = LEAST_LATENCIES * puller.latency / puller.pace;
+            let size = (fair / 2.0).max(worthwhile.min(fair)).ceil() as u64;
+            size.min(seen.map_or(u64::MAX, |seen| seen.saturating_mul(GROWTH)))
+        }
+    };
+    let size = size.max(puller.least).min(left);
+    let has_better = pullers.iter().any(|it| it.pace < puller.pace && it.seen != Some(0));
+    let without_it = left as f64 / (speed - 1.0 / puller.pace);
+    let is_late = puller.seen != Some(0) && puller.latency + size as f64 * puller.pace > without_it;
+    if has_better && is_late { 0 } else { size }
+}
