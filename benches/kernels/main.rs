@@ -11,6 +11,7 @@ mod report;
 mod runner;
 mod scaling;
 mod speed;
+mod target;
 mod worker;
 
 use std::path::PathBuf;
@@ -67,6 +68,8 @@ enum Measure {
     Memory,
     /// The time of a launch through PyOpenCL and Raddle's OpenCL driver, beside the Rust API
     Driver,
+    /// The time of a launch through Raddle's OpenCL target, beside the same driver called directly
+    Target,
 }
 
 impl Options {
@@ -92,6 +95,7 @@ impl Options {
             Measure::Speed => speed::measure(self),
             Measure::Scaling => scaling::measure(self),
             Measure::Memory => memory::measure(self),
+            Measure::Target => target::measure(self),
             Measure::Driver => driver::measure(self),
         })
     }

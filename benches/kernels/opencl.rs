@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::ptr::null_mut;
 
 use opencl3::command_queue::CommandQueue;
@@ -35,6 +36,13 @@ pub fn drivers(folders: &[PathBuf]) -> Vec<PathBuf> {
             && std::fs::read(file).is_ok_and(|library| libraries.insert(library))
     });
     files
+}
+
+/// Has a command's loader find one driver alone, by a file in `folder`.
+pub fn offer_only(icd: &Path, command: &mut Command, folder: &Path) -> Result<()> {
+    std::fs::copy(icd, folder.join("only.icd"))?;
+    command.env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES");
+    Ok(())
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

@@ -35,9 +35,7 @@ impl Runner {
     /// Runs `workload` on the driver that an `.icd` file names.
     pub fn driver(workload: &Workload, icd: &Path, producer: Producer) -> Result<Self> {
         Self::start(workload, producer, |command, folder| {
-            std::fs::copy(icd, folder.join("only.icd"))?;
-            command.arg("--opencl").env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES");
-            Ok(())
+            crate::opencl::offer_only(icd, command.arg("--opencl"), folder)
         })
     }
 
@@ -102,6 +100,11 @@ impl Runner {
     pub fn time(&mut self, count: u64, seconds: f64) -> Result<Vec<f64>> {
         self.begin(count, seconds);
         self.end()
+    }
+
+    /// The seconds of a launch through Raddle and of a direct one, for at least `count` turns.
+    pub fn turns(&mut self, count: usize, seconds: f64) -> Result<Vec<[f64; 2]>> {
+        Ok(self.time(2 * count as u64, seconds)?.as_chunks().0.to_vec())
     }
 
     pub fn peak_bytes(&mut self) -> Result<usize> {

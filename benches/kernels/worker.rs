@@ -4,7 +4,7 @@
 //!
 //! | Request | Reply |
 //! |---|---|
-//! | `launch COUNT SECONDS` | The seconds of each launch, after at least so many and so long |
+//! | `launch COUNT SECONDS` | The seconds of each launch, after at least so many and so long. With `--beside`, they come in pairs |
 //! | `save PATH` | Nothing, once the results are in that file |
 //! | `peak` | The most bytes that the process has held |
 
@@ -33,6 +33,12 @@ pub struct Task {
     /// Use the OpenCL driver that the loader finds, not Raddle.
     #[arg(long)]
     opencl: bool,
+    /// Launch on that driver through Raddle and directly, in turn.
+    #[arg(long)]
+    beside: bool,
+    /// Launch one work-item.
+    #[arg(long)]
+    single: bool,
     #[arg(long)]
     checked: bool,
     #[arg(long)]
@@ -83,38 +89,44 @@ pub fn serve(task: &Task) -> Result<()> {
         crate::scaling::pin(&task.core)?;
     }
     let all = Workload::all(if task.tenfold { Size::Tenfold } else { Size::Usual });
-    let workload =
-        all.iter().find(|workload| workload.name == task.kernel).ok_or("no such kernel")?;
-    let bound: Box<dyn Bound> = if task.opencl {
-        Box::new(opencl::bind(workload, task.producer)?)
-    } else {
-        let module =
-            Module::new(&raddle::device("host")?, &task.producer.compile(workload.source)?)?;
+    let mut workload = all.into_iter().find(|it| it.name == task.kernel).ok_or("no such kernel")?;
+    if task.single {
+        workload.global.iter_mut().chain(&mut workload.local).for_each(|size| *size = 1);
+    }
+    let mut sides: Vec<Box<dyn Bound>> = Vec::new();
+    if !task.opencl {
+        let device = raddle::device(if task.beside { "opencl" } else { "host" })?;
+        let module = Module::new(&device, &task.producer.compile(workload.source)?)?;
         let (launch, results) = workload.bind(&module)?;
-        Box::new(OnRaddle { module, launch, results, checked: task.checked })
-    };
-    bound.launch()?;
-    println!("{REPLY}{}", bound.runtime()?);
+        sides.push(Box::new(OnRaddle { module, launch, results, checked: task.checked }));
+    }
+    if task.opencl || task.beside {
+        sides.push(Box::new(opencl::bind(&workload, task.producer)?));
+    }
+    sides.iter().try_for_each(|side| side.launch())?;
+    println!("{REPLY}{}", sides[sides.len() - 1].runtime()?);
     for request in std::io::stdin().lines() {
-        println!("{REPLY}{}", answer(&*bound, &request?)?);
+        println!("{REPLY}{}", answer(&sides, &request?)?);
     }
     Ok(())
 }
 
-fn answer(bound: &dyn Bound, request: &str) -> Result<String> {
+fn answer(sides: &[Box<dyn Bound + '_>], request: &str) -> Result<String> {
     match request.split_once(' ') {
         Some(("launch", amounts)) => {
             let (count, seconds) = amounts.split_once(' ').ok_or("too few amounts")?;
             let (count, seconds): (usize, f64) = (count.parse()?, seconds.parse()?);
             let (start, mut times) = (Instant::now(), Vec::new());
             while times.len() < count || start.elapsed().as_secs_f64() < seconds {
-                let start = Instant::now();
-                bound.launch()?;
-                times.push(start.elapsed().as_secs_f64());
+                for side in sides {
+                    let start = Instant::now();
+                    side.launch()?;
+                    times.push(start.elapsed().as_secs_f64());
+                }
             }
             Ok(times.iter().map(|time| format!("{time} ")).collect())
         }
-        Some(("save", path)) => bound.save(&mut File::create(path)?).map(|()| String::new()),
+        Some(("save", path)) => sides[0].save(&mut File::create(path)?).map(|()| String::new()),
         None if request == "peak" => {
             let kibibytes = crate::report::system_fact("/proc/self/status", "VmHWM")
                 .ok_or("the system does not tell")?;

@@ -344,8 +344,10 @@ end:
                 }
                 (_, Space::Local) => {
                     inside += &format!("    local ulong {name}[{words}];\n");
+                    // PoCL miscompiles such a loop if work-items take different turns of it.
                     clearing += &format!(
-                        "    for (size_t i = {own}; i < {words}; i += {GROUP_SIZE}) {name}[i] = 0;\n"
+                        "    for (size_t i = 0; i < {words}; i += {GROUP_SIZE}) \
+                         if (i + {own} < {words}) {name}[i + {own}] = 0;\n"
                     );
                 }
                 _ if self.options.checked => {
