@@ -80,6 +80,7 @@ typedef struct {
     uint32_t max_volume_side;
     uint32_t max_image_layers;
     uint64_t max_buffer_texels;
+    uint8_t uuid[16];
 } raddle_device_info;
 
 /* Memory */

@@ -38,6 +38,9 @@ pub struct DeviceInfo {
     pub max_image_layers: u32,
     /// The most texels in an image of kind [`D1Buffer`](crate::ImageKind::D1Buffer).
     pub max_buffer_texels: u64,
+    /// What the hardware is known by in OpenCL and in Vulkan alike, or zeros. Devices that share one
+    /// other than zeros are the same hardware.
+    pub uuid: [u8; 16],
 }
 
 /// How one kernel may be grouped. It grows as [`DeviceInfo`] does.

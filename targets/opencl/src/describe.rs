@@ -14,6 +14,16 @@ use crate::drivers::{OCLGRIND, Platform};
 const KEPT_LOCAL_BYTES: u64 = 512;
 
 const POCL: &str = "Portable Computing Language";
+const INTEL: &str = "Intel(R) OpenCL";
+
+/// Intel's driver for CPUs calls a function for `fma`, where its compiler has the instruction.
+const INLINE_FMA: &str = "\
+#ifdef __has_builtin
+#if __has_builtin(__builtin_elementwise_fma)
+#define fma __builtin_elementwise_fma
+#endif
+#endif
+";
 
 #[derive(Clone)]
 pub struct Description {
@@ -31,6 +41,8 @@ pub struct Description {
     pub local_bytes: u64,
     pub parameter_bytes: usize,
     pub divides_exactly: bool,
+    /// What to put before a written kernel.
+    pub preamble: &'static str,
     /// Whether the driver runs a command on the thread that enqueues or flushes it.
     pub is_synchronous: bool,
 }
@@ -161,6 +173,9 @@ impl Description {
             ),
         ];
         info.capabilities = capabilities.iter().filter(|it| it.1).map(|it| it.0).collect();
+        if has("cl_khr_device_uuid") {
+            info.uuid = device.value(CL_DEVICE_UUID_KHR).unwrap_or_default();
+        }
         let sides: Vec<usize> = device.list(CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
         let floats: cl_device_fp_config = device.value(CL_DEVICE_SINGLE_FP_CONFIG)?;
         let is_named = |start| info.name.as_str().starts_with(start);
@@ -171,6 +186,11 @@ impl Description {
             local_bytes: device.value(CL_DEVICE_LOCAL_MEM_SIZE)?,
             parameter_bytes: device.value(CL_DEVICE_MAX_PARAMETER_SIZE)?,
             divides_exactly: floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            preamble: if platform.name == INTEL && info.kind == DeviceKind::CPU {
+                INLINE_FMA
+            } else {
+                ""
+            },
             is_synchronous: platform.name == OCLGRIND
                 || platform.name == POCL && (is_named("basic") || is_named("cpu-minimal")),
             platform: platform.clone(),

@@ -251,7 +251,8 @@ impl Entry {
         }
         let flags =
             if device.divides_exactly { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" };
-        let program = self.module.build(written.text.as_bytes(), Form::Source, flags);
+        let text = [device.preamble, &written.text].concat();
+        let program = self.module.build(text.as_bytes(), Form::Source, flags);
         program
             .and_then(|program| Code::new(context, &program, opencl_c::KERNEL_NAME, Some(written)))
             .map_err(|error| {

@@ -162,7 +162,7 @@ fn facts() -> Facts {
         DeviceInfo {
             name vendor kind compute_units capabilities memory_bytes max_buffer_bytes
             max_local_bytes max_private_bytes max_group_private_bytes max_group_size max_image_side
-            max_volume_side max_image_layers max_buffer_texels
+            max_volume_side max_image_layers max_buffer_texels uuid
         }
         KernelInfo { max_group_size group_size_multiple sub_group_size }
         Region { buffer offset size }

@@ -6,8 +6,11 @@ use super::expressions::{binary, literal, signed, signed_name, type_name};
 use super::function::Writer;
 use super::launch::{BUFFER_ADDRESS, BUFFER_SIZE, MISALIGNED, fact};
 use super::pointers::{LOCAL_ZONE, PRIVATE_ZONE, ZONE_SHIFT, fixed_address};
-use crate::ir::{Allocation, AtomicOp, BinaryOp, Op, Space, Type, Value};
+use crate::ir::{Allocation, AtomicOp, BinaryOp, Conversion, Op, Space, Type, Value};
 use crate::reflect::ParameterKind;
+
+/// How far a pointer is followed back to its allocation.
+const MAX_INDEX_STEPS: usize = 16;
 
 /// An allocation, as the text knows it.
 pub struct Home {
@@ -93,20 +96,69 @@ impl Writer<'_> {
             self.line(format!("{value:?} = 0;"));
         }
         let count = homes.len();
-        for (home, index) in homes.into_iter().zip(1..) {
+        let index = self.index(pointer, ty.size());
+        for (home, turn) in homes.into_iter().zip(1..) {
             let offset =
                 if is_offset { held.clone() } else { format!("({held} - {})", home.address) };
-            let place = format!("(({} uchar *){} + {offset})", home.space, home.name);
+            let place = match &index {
+                Some(index) => {
+                    format!("(({} {}_a *){} + ({index}))", home.space, type_name(ty), home.name)
+                }
+                None => format!("(({} uchar *){} + {offset})", home.space, home.name),
+            };
             let statement = self.statement(value, home.space, &place);
             // An access is valid, or has been checked, so the last needs no test.
-            let test = if index < count {
+            let test = if turn < count {
                 format!("if ({offset} < {}) ", home.size_text)
             } else {
                 String::new()
             };
-            self.line(format!("{}{test}{statement}", if index > 1 { "else " } else { "" }));
+            self.line(format!("{}{test}{statement}", if turn > 1 { "else " } else { "" }));
             self.accessed.insert(home.allocation.code(), home);
         }
+    }
+
+    /// `pointer` as an index into an array of elements of `size`, if it is made that way. A driver's
+    /// vectorizer sees that neighbouring indices touch neighbouring memory, but may not see it of
+    /// bytes. An index could pass a check by wrapping, so a checked kernel has none.
+    fn index(&self, mut pointer: Value, size: u64) -> Option<String> {
+        let function = self.function;
+        if self.options.checked || self.pointers[&pointer].alignment < size {
+            return None;
+        }
+        let elements = |bytes: u64| {
+            bytes
+                .is_multiple_of(size)
+                .then(|| literal(Type::I64, (bytes as i64 / size as i64) as u64))
+        };
+        let mut terms = Vec::new();
+        for _ in 0..MAX_INDEX_STEPS {
+            let node = &function[pointer];
+            match (node.op, &node.args[..]) {
+                (Op::Convert(Conversion::Bitcast), &[same]) => pointer = same,
+                (Op::PtrAdd, &[base, bytes]) => {
+                    terms.push(match (function[bytes].op, &function[bytes].args[..]) {
+                        (Op::Const(bytes), _) => elements(bytes)?,
+                        (Op::Binary(BinaryOp::Mul), &[count, stride]) => {
+                            format!(
+                                "{} * {}",
+                                self.held(count),
+                                elements(function.as_constant(stride)?)?
+                            )
+                        }
+                        _ => return None,
+                    });
+                    pointer = base;
+                }
+                (op, _) => {
+                    terms.reverse();
+                    return Allocation::of(op)
+                        .filter(|_| !terms.is_empty())
+                        .map(|_| terms.join(" + "));
+                }
+            }
+        }
+        None
     }
 
     /// The access `value`, to the bytes at `place`.

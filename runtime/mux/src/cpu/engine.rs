@@ -175,5 +175,6 @@ pub fn device_info(name: &str, vendor: &str, threads: u32) -> DeviceInfo {
         max_volume_side: 1 << 12,
         max_image_layers: 1 << 12,
         max_buffer_texels: 1 << 30,
+        uuid: [0; 16],
     }
 }
