@@ -171,6 +171,8 @@ fn only_the_work_items_that_take_a_branch_take_part() {
             }),
             ("sub_group_ballot(x & 1).x", |v| v.mask(|lane| v.odd_lanes().any(|odd| odd == lane))),
             ("sub_group_ballot(1).y", |_| Some(0)),
+            ("sub_group_ballot_bit_count((uint4)~0u)", |_| Some(8)),
+            ("sub_group_ballot_find_msb((uint4)~0u)", |_| Some(7)),
             ("sub_group_ballot_bit_count(sub_group_ballot(x & 1))", |v| {
                 Some(v.odd_lanes().count() as i32)
             }),

@@ -168,7 +168,11 @@ pub fn lower(
             let counted = match collective {
                 BitCount(Reduction::Inclusive) => work_items::lane_mask(b, BuiltIn::SubgroupLeMask),
                 BitCount(Reduction::Exclusive) => work_items::lane_mask(b, BuiltIn::SubgroupLtMask),
-                _ => work_items::all_lanes(b),
+                // In a short sub-group too, the bits of a full one count.
+                _ => {
+                    let size = b.query(Query::SubGroupMaxSize);
+                    work_items::low_bits(b, size)
+                }
             };
             let mask = join_words(b, arg(0)?, 0)?;
             let mask = b.binary(And, mask, counted);

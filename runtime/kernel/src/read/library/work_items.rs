@@ -140,9 +140,14 @@ pub fn sub_group_size(b: &mut Builder<'_>) -> Value {
 
 /// A bit for each work-item of the sub-group.
 pub fn all_lanes(b: &mut Builder<'_>) -> Value {
-    let (size, width, ones) =
-        (sub_group_size(b), b.constant(Type::I64, 64), b.constant(Type::I64, u64::MAX));
-    let spare = b.binary(BinaryOp::Sub, width, size);
+    let size = sub_group_size(b);
+    low_bits(b, size)
+}
+
+/// A mask of the lowest `count` bits, which are 1 to 64.
+pub fn low_bits(b: &mut Builder<'_>, count: Value) -> Value {
+    let (width, ones) = (b.constant(Type::I64, 64), b.constant(Type::I64, u64::MAX));
+    let spare = b.binary(BinaryOp::Sub, width, count);
     b.binary(BinaryOp::UShr, ones, spare)
 }
 
