@@ -7,11 +7,11 @@ use bytemuck::Pod;
 use raddle_kernel::image::{Access, Sampler};
 use raddle_kernel::ir::Type;
 use raddle_kernel::reflect::{DataType, Parameter, ParameterKind};
-use raddle_mux::{ImageAccess, List};
+use raddle_mux::{Capabilities, ImageAccess, List};
 use smallvec::SmallVec;
 
 use crate::usage::Usage;
-use crate::{Buffer, Error, Image, Kernel, Number, Region, Result};
+use crate::{Buffer, Error, Image, Kernel, Mode, Number, Region, Result};
 
 /// One argument of a launch. It is made from a `&Buffer`, a [`Region`], an `&Image`, a
 /// [`Sampler`], a number, or an array of numbers for a vector.
@@ -148,16 +148,17 @@ fn numbers_in(data: &DataType) -> Option<Type> {
 }
 
 /// What a pointer to `data` must be a multiple of. A struct may be packed.
-fn alignment(data: &DataType) -> u64 {
+fn alignment(data: &DataType, by_lane: bool) -> u64 {
     match data {
+        DataType::Vector(lane, _) if by_lane => lane.size(),
         DataType::Scalar(_) | DataType::Vector(..) => data.size().max(1),
-        DataType::Array(element, _) => alignment(element),
+        DataType::Array(element, _) => alignment(element, by_lane),
         _ => 1,
     }
 }
 
 /// Fails unless `arguments` suit `kernel` and its device.
-pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
+pub(crate) fn check(kernel: &Kernel, arguments: &[Argument], mode: Mode) -> Result<()> {
     let (signature, device) = (kernel.signature(), kernel.device());
     let (name, parameters) = (&signature.name, &signature.parameters);
     if arguments.len() != parameters.len() {
@@ -173,6 +174,8 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
             parameters: if list.is_empty() { "none".into() } else { list.join(", ") },
         });
     }
+    // Programs in C pass what `malloc` gave for vectors of any width.
+    let by_lane = mode == Mode::Unchecked && device.has(Capabilities::SYSTEM_ADDRESSES);
     let mut local_bytes = u128::from(signature.local_bytes);
     for (index, (argument, parameter)) in arguments.iter().zip(parameters).enumerate() {
         let refuse = |expected, given| {
@@ -188,7 +191,7 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument]) -> Result<()> {
             return refuse(wanted(parameter), argument.to_string());
         }
         let aligned = |position: usize, given: fmt::Arguments<'_>| {
-            let align = alignment(&parameter.data);
+            let align = alignment(&parameter.data, by_lane);
             if (position as u64).is_multiple_of(align) {
                 return Ok(());
             }

@@ -112,7 +112,7 @@ impl Launch {
     }
 
     pub(crate) fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
-        argument::check(&self.kernel, &self.arguments)?;
+        argument::check(&self.kernel, &self.arguments, mode)?;
         check_addresses(&self.kernel, &self.arguments, &self.reached, mode)?;
         let made = self.kernel.made(mode)?;
         Ok(ValidLaunch {
