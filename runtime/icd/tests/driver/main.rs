@@ -101,6 +101,16 @@ cases! {
     devices_see_each_others_writes: TWO_HOSTS, APART, MIXED, VENDOR;
     devices_write_parts_of_a_buffer_at_once: TWO_HOSTS, MIXED, VENDOR;
 
+    a_build_log_has_clangs_words_and_the_users_lines: HOST;
+    a_build_needs_nothing_of_its_process: HOST;
+    objects_libraries_and_headers_link_and_outlive_their_binaries: HOST, MIXED, VENDOR;
+    a_specialization_constant_takes_a_value_of_its_size: HOST;
+    bad_arguments_and_grids_give_their_codes: HOST, CHECKED;
+    vectors_may_lie_wherever_the_program_has_them: HOST;
+    a_program_keeps_pointers_in_its_variables: HOST;
+    a_sub_device_has_its_parents_build: HOST;
+    a_built_in_kernel_runs: HOST;
+
     no_thread_starts_before_a_launch_and_all_sleep_after_it: HOST;
     no_signal_handler_is_installed: HOST;
     a_fork_works_before_the_first_launch_and_is_refused_after_it: HOST;
