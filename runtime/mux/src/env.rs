@@ -41,6 +41,7 @@ variables! {
     TARGET_PATH: "none", "Folders of target libraries to load, separated as in `PATH`";
     CACHE_DIR: "`raddle` in the XDG cache folder", "Where compiled kernels are kept";
     HOST_DEVICES: "1", "How many devices share out the host's cores";
+    HOST_MEMORY: "all of it", "Caps the MiB of memory that a host device states, by which programs size their work";
     HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
     OPENCL_INPUT: "`any`", "With `source`, OpenCL drivers are never given SPIR-V";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
