@@ -9,20 +9,21 @@ use opencl_sys::*;
 
 use super::call::{create, status};
 use super::command::{Command, NewEvent, WaitList};
-use super::part::{Access, Part, Triple, owned};
+use super::part::{Part, Triple, owned};
 use super::pointer::{In, Out};
 use crate::error::{Result, ensure, refuse};
 use crate::handle::Handle;
 use crate::lock;
 use crate::objects::memory::{Mapping, Memory};
 use crate::objects::queue::Queue;
+use crate::objects::work::Access;
 
-/// Whether a mapping with these flags may change the bytes. With none, it may do anything.
+/// What a mapping with these flags does with the bytes. With none, it may do anything.
 pub fn map_access(flags: cl_map_flags) -> Result<Access> {
     match flags {
         CL_MAP_READ => Ok(Access::Read),
-        CL_MAP_WRITE_INVALIDATE_REGION => Ok(Access::Write),
-        _ if flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 => Ok(Access::Write),
+        CL_MAP_WRITE_INVALIDATE_REGION => Ok(Access::Replace),
+        _ if flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 => Ok(Access::Update),
         _ => refuse!(CL_INVALID_VALUE, "a mapping has no flags {flags:#x}"),
     }
 }
@@ -38,17 +39,17 @@ fn map(command: Command<'_>, part: &Part, flags: cl_map_flags) -> Result<*mut c_
         part.check_host_may(Access::Read)?;
     }
     if flags & !CL_MAP_READ != 0 {
-        part.check_host_may(Access::Write)?;
+        part.check_host_may(Access::Update)?;
     }
     if !is_apart(command.queue(), &part.memory) {
         part.bring_to_host(command, access)?;
-    } else if flags == CL_MAP_WRITE_INVALIDATE_REGION {
+    } else if access == Access::Replace {
         command.mark()?;
     } else {
         command
             .run(|work| part.record_transfer(work, Access::Read, part.host(), rectangle.pitches))?;
     }
-    lock(&part.memory.mappings).push(Mapping { rectangle, writes: access == Access::Write });
+    lock(&part.memory.mappings).push(Mapping { rectangle, writes: access != Access::Read });
     Ok(part.host().cast())
 }
 
@@ -120,7 +121,7 @@ pub extern "C" fn clEnqueueUnmapMemObject(
             return command.mark();
         }
         let part = Part { memory, rectangle };
-        command.run(|work| part.record_transfer(work, Access::Write, pointer, rectangle.pitches))
+        command.run(|work| part.record_transfer(work, Access::Replace, pointer, rectangle.pitches))
     })
 }
 
@@ -149,7 +150,9 @@ pub extern "C" fn clEnqueueMigrateMemObjects(
                 let memory = owned(&queue, memory)?;
                 match flags {
                     0 => drop(work.buffer(&memory, false)?),
-                    CL_MIGRATE_MEM_OBJECT_HOST => work.on_host(&memory, 0..memory.size, false),
+                    CL_MIGRATE_MEM_OBJECT_HOST => {
+                        work.on_host(&memory, 0..memory.size, Access::Read)
+                    }
                     // Contents that are undefined need not move.
                     _ => {}
                 }
@@ -199,7 +202,7 @@ pub extern "C" fn clEnqueueNativeKernel(
                 let mut address = 0;
                 if !buffer.is_null() {
                     let buffer = owned(&queue, buffer)?;
-                    work.on_host(&buffer, 0..buffer.size, true);
+                    work.on_host(&buffer, 0..buffer.size, Access::Update);
                     address = buffer.host().expose_provenance();
                 }
                 *place = address.to_ne_bytes();

@@ -12,19 +12,13 @@ use crate::error::{Result, ensure, refuse};
 use crate::handle::{Handle, Shared};
 use crate::objects::memory::Memory;
 use crate::objects::queue::Queue;
-use crate::objects::work::{Rectangle, Work};
+use crate::objects::work::{Access, Rectangle, Work};
 
 /// The most bytes that are copied on the calling thread. More are worth sharing among the cores.
 const COPIED_AT_ONCE: usize = 256 << 10;
 
 /// An origin or a region.
 pub type Triple<'a> = In<'a, [usize; 3]>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    Write,
-}
 
 /// Bytes that lie within a memory object.
 pub struct Part {
@@ -122,14 +116,14 @@ impl Part {
     }
 
     pub fn block(&self, work: &mut Work, access: Access) -> Result<Block> {
-        work.block(&self.memory, self.rectangle, access == Access::Write)
+        work.block(&self.memory, self.rectangle, access)
     }
 
     /// Fails unless its flags let the host do this.
     pub fn check_host_may(&self, access: Access) -> Result<()> {
         let (forbids, verb) = match access {
             Access::Read => (CL_MEM_HOST_WRITE_ONLY, "read"),
-            Access::Write => (CL_MEM_HOST_READ_ONLY, "write"),
+            _ => (CL_MEM_HOST_READ_ONLY, "write"),
         };
         let may = !self.memory.is(forbids | CL_MEM_HOST_NO_ACCESS);
         ensure!(may, CL_INVALID_OPERATION, "the object's flags do not let the host {verb} it");
@@ -175,7 +169,7 @@ impl Part {
         Ok(unsafe {
             match access {
                 Access::Read => work.recorder.read_raw(&block, first, pitches),
-                Access::Write => work.recorder.write_raw(&block, first, pitches),
+                _ => work.recorder.write_raw(&block, first, pitches),
             }
         }?)
     }
@@ -185,7 +179,7 @@ impl Part {
     pub fn bring_to_host(&self, command: Command<'_>, access: Access) -> Result<()> {
         let bytes = self.rectangle.start..self.rectangle.end();
         command.run_or((!self.memory.storage.migrates()).then_some(|| ()), |work| {
-            work.on_host(&self.memory, bytes, access == Access::Write);
+            work.on_host(&self.memory, bytes, access.of_span(self.rectangle));
             Ok(())
         })
     }
@@ -199,7 +193,8 @@ impl Part {
             |axis: usize| self.rectangle.pitches[axis] != destination.rectangle.pitches[axis];
         let is_uneven = self.memory == destination.memory && differs(0) && differs(1);
         ensure!(!is_uneven, CL_INVALID_VALUE, "a copy within one buffer has two sets of pitches");
-        let (from, to) = (self.block(work, Access::Read)?, destination.block(work, Access::Write)?);
+        let (from, to) =
+            (self.block(work, Access::Read)?, destination.block(work, Access::Replace)?);
         Ok(work.recorder.copy_block(&from, &to)?)
     }
 
@@ -207,7 +202,7 @@ impl Part {
     pub fn fill(&self, pattern: In<u8>, size: usize, work: &mut Work) -> Result<()> {
         let bytes = self.rectangle.start..self.rectangle.end();
         let pattern = fill_pattern(pattern, size, bytes.start, bytes.len())?;
-        let destination = work.bytes(&self.memory, bytes, true)?;
+        let destination = work.bytes(&self.memory, bytes, Access::Replace)?;
         Ok(work.recorder.fill_bytes(&destination, pattern)?)
     }
 }

@@ -5,13 +5,13 @@ use raddle::ImageKind;
 
 use super::call::status;
 use super::command::{Command, NewEvent, WaitList};
-use super::part::{Access, Part, Triple, fill_image, rectangle, rows};
+use super::part::{Part, Triple, fill_image, rectangle, rows};
 use super::pointer::In;
 use crate::error::Result;
 use crate::handle::Handle;
 use crate::objects::memory::Memory;
 use crate::objects::queue::Queue;
-use crate::objects::work::Rectangle;
+use crate::objects::work::{Access, Rectangle};
 
 pub extern "C" fn clEnqueueReadBuffer(
     queue: Handle<Queue>,
@@ -47,7 +47,7 @@ pub extern "C" fn clEnqueueWriteBuffer(
         let queue = queue.get()?;
         let part = Part::range(&queue, buffer, start, size)?;
         let command = Command::new(&queue, CL_COMMAND_WRITE_BUFFER, count, list, event)?;
-        part.transfer(command.blocking(blocks), Access::Write, pointer, Rectangle::row(0, size))
+        part.transfer(command.blocking(blocks), Access::Replace, pointer, Rectangle::row(0, size))
     })
 }
 
@@ -99,7 +99,7 @@ pub extern "C" fn clEnqueueWriteBufferRect(
             Part::of_buffer(&queue, buffer, rectangle(origin, region, [row_pitch, slice_pitch])?)?;
         let host = rectangle(host_origin, region, [host_row_pitch, host_slice_pitch])?;
         let command = Command::new(&queue, CL_COMMAND_WRITE_BUFFER_RECT, count, list, event)?;
-        part.transfer(command.blocking(blocks), Access::Write, pointer, host)
+        part.transfer(command.blocking(blocks), Access::Replace, pointer, host)
     })
 }
 
@@ -154,7 +154,7 @@ pub extern "C" fn clEnqueueWriteImage(
         let part = Part::of_image(&queue, image, origin, region)?;
         let host = host_texels(&part, row_pitch, slice_pitch)?;
         let command = Command::new(&queue, CL_COMMAND_WRITE_IMAGE, count, list, event)?;
-        part.transfer(command.blocking(blocks), Access::Write, pointer, host)
+        part.transfer(command.blocking(blocks), Access::Replace, pointer, host)
     })
 }
 

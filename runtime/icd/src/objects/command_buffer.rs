@@ -49,7 +49,7 @@ impl CommandBuffer {
         if let Some(point) = waits.iter().find(|point| !(1..=*count).contains(point)) {
             refuse!(CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "no command has the sync point {point}");
         }
-        record(&self.queue, work)?;
+        work.attempt(|work| record(&self.queue, work))?;
         *count += 1;
         Ok(*count)
     }

@@ -1,15 +1,20 @@
 //! The platform, and the devices that it offers.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 use std::io::Write;
 use std::sync::{LazyLock, OnceLock};
 
 use opencl_sys::*;
-use raddle::env;
+use raddle::scheduler::Config;
+use raddle::{Scheduler, env};
 
 use super::device::Device;
 use crate::error::Listener;
 use crate::handle::{Kind, Object, Shared};
+
+/// The name of the combined device.
+const ALL: &str = "all";
 
 pub static PLATFORM: LazyLock<Shared<Platform>> =
     LazyLock::new(|| Object::new(Platform::default()));
@@ -40,31 +45,51 @@ fn offered() -> Vec<raddle::Device> {
     // The loader may be calling this while it starts.
     raddle::bypass_opencl_loader();
     let asked = env::DEVICES.get().map(|names| names.to_string_lossy().into_owned());
-    let all_but = |left_out: &[&str]| {
+    let asked = asked.as_deref().map(|names| Vec::from_iter(names.split(',').map(str::trim)));
+    let all_but = |left_out: &[&str]| -> Vec<_> {
         let registry = raddle::registry();
         let others = registry.targets().filter(|name| *name != "host" && !left_out.contains(name));
         named("host").into_iter().chain(others.flat_map(|name| registry.devices_of(name))).collect()
     };
+    let of_several =
+        |devices: &[_]| (devices.len() > 1).then(|| combined(&raddle::distinct(devices)))?;
     match asked.as_deref() {
-        None => all_but(&["reference", "opencl"]),
-        Some("all") => all_but(&["reference"]),
+        None => {
+            let devices = all_but(&["reference", "opencl"]);
+            let last = of_several(&devices);
+            devices.into_iter().chain(last).collect()
+        }
+        Some([ALL]) => {
+            let devices = all_but(&["reference"]);
+            of_several(&devices).into_iter().chain(devices).collect()
+        }
         Some(names) => {
             let mut seen = HashSet::new();
-            let devices = names.split(',').map(str::trim).flat_map(named);
-            devices.filter(|device| seen.insert(device.to_string())).collect()
+            let devices = names.iter().filter(|&&name| name != ALL).flat_map(|name| named(name));
+            let devices: Vec<_> =
+                devices.filter(|device| seen.insert(device.to_string())).collect();
+            let first = if names.contains(&ALL) { combined(&devices) } else { None };
+            first.into_iter().chain(devices).collect()
         }
     }
 }
 
 /// The device `TARGET:INDEX`, or all those of `TARGET`.
 fn named(name: &str) -> Vec<raddle::Device> {
-    match raddle::device(name) {
+    match raddle::device(name).map_err(warn) {
         Ok(device) if name.contains(':') => vec![device],
         Ok(_) => raddle::registry().devices_of(name),
-        Err(problem) => {
-            // There is no context yet whose callback could be told.
-            let _ = writeln!(std::io::stderr(), "Raddle's OpenCL driver: {problem}");
-            Vec::new()
-        }
+        Err(()) => Vec::new(),
     }
+}
+
+/// The device that stands for `members`. Its scheduler lives as long as the process.
+fn combined(members: &[raddle::Device]) -> Option<raddle::Device> {
+    let scheduler = Scheduler::new(members, &Config::default()).map_err(warn).ok()?;
+    Some(Box::leak(Box::new(scheduler)).device().clone())
+}
+
+/// Says why a device is missing. There is no context yet whose callback could be told.
+fn warn(problem: impl Display) {
+    let _ = writeln!(std::io::stderr(), "Raddle's OpenCL driver: {problem}");
 }

@@ -225,7 +225,7 @@ fn defer(waits: Vec<Point>, work: Frozen, times: Option<Arc<Times>>, end: Semaph
         let submitted = outcome.and_then(|()| {
             let mut copies = Vec::new();
             for fetch in &work.fetches {
-                fetch.storage.fetch(fetch.home, fetch.bytes.clone(), fetch.writes, &mut copies)?;
+                fetch.storage.fetch(fetch.home, fetch.bytes.clone(), fetch.access, &mut copies)?;
             }
             times.iter().for_each(|times| times.mark_start());
             work.commands.device().queue().submit(&work.commands, &copies, &[])

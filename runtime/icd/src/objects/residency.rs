@@ -90,9 +90,10 @@ impl Segment {
         self.places[place] = State::Arriving(arrival);
     }
 
-    pub fn keep_only(&mut self, kept: usize) {
-        for (_, state) in self.places.iter_mut().enumerate().filter(|(place, _)| *place != kept) {
-            *state = State::Stale;
-        }
+    /// Notes that it is about to be written at `place`.
+    pub fn keep_only(&mut self, place: usize) {
+        let kept = if self.is_at(place) { self.places[place].clone() } else { State::Current };
+        self.places.fill(State::Stale);
+        self.places[place] = kept;
     }
 }

@@ -12,6 +12,7 @@ use raddle_mux::cpu::Memory as HostMemory;
 
 use super::context::Home;
 use super::residency::Residency;
+use super::work::Access;
 use crate::error::{Error, Result};
 use crate::lock;
 
@@ -113,12 +114,12 @@ impl Storage {
     }
 
     /// Starts to bring `bytes` up to date on `home` or the host, for a command whose waits are over, and adds
-    /// what it must still wait for. If it `writes`, the other copies are out of date from now on.
+    /// what it must still wait for. If it writes, the other copies are out of date from now on.
     pub fn fetch(
         &self,
         home: Option<usize>,
         bytes: Range<usize>,
-        writes: bool,
+        access: Access,
         waits: &mut Vec<Point>,
     ) -> raddle::Result<()> {
         let Some(residency) = &self.residency else { return Ok(()) };
@@ -127,7 +128,7 @@ impl Storage {
         let mut residency = lock(residency);
         for segment in residency.segments(bytes) {
             let bytes = segment.bytes.clone();
-            if !segment.is_at(place) {
+            if !segment.is_at(place) && access != Access::Replace {
                 let from = segment.source();
                 if from != HOST {
                     let read = self.carry(from - 1, bytes.clone(), true, segment.arrival(from))?;
@@ -141,7 +142,7 @@ impl Storage {
                 }
             }
             waits.extend_from_slice(segment.arrival(place));
-            if writes {
+            if access != Access::Read {
                 segment.keep_only(place);
             }
         }

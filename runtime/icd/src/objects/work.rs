@@ -40,6 +40,28 @@ impl Rectangle {
     }
 }
 
+/// What a command does with some bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    /// It may change any of them, and read them too.
+    Update,
+    /// It writes them all, so what they held is not needed.
+    Replace,
+}
+
+impl Access {
+    fn of_kernel(writes: bool) -> Self {
+        if writes { Self::Update } else { Self::Read }
+    }
+
+    /// The same, of all the bytes that `part` spans.
+    pub fn of_span(self, part: Rectangle) -> Self {
+        let has_gaps = part.span() > part.extent.iter().product();
+        if self == Self::Replace && has_gaps { Self::Update } else { self }
+    }
+}
+
 /// Commands for one queue's device.
 pub struct Work {
     pub recorder: Recorder,
@@ -54,7 +76,7 @@ pub struct Fetch {
     /// `None` for the host.
     pub home: Option<usize>,
     pub bytes: Range<usize>,
-    pub writes: bool,
+    pub access: Access,
 }
 
 /// Finished [`Work`].
@@ -72,12 +94,15 @@ impl Work {
     /// A buffer as a kernel's argument. Like the calls below, it keeps the object until the work
     /// has ended, and sees to it that the device has the latest contents.
     pub fn buffer(&mut self, memory: &Shared<Memory>, writes: bool) -> Result<raddle::Region> {
-        Ok(self.bytes(memory, 0..memory.size, writes)?.region().with_element(None))
+        Ok(self
+            .bytes(memory, 0..memory.size, Access::of_kernel(writes))?
+            .region()
+            .with_element(None))
     }
 
     /// An image as a kernel's argument.
     pub fn image(&mut self, memory: &Shared<Memory>, writes: bool) -> Result<raddle::Image> {
-        self.uses(memory, Some(self.home), 0..memory.size, writes);
+        self.uses(memory, Some(self.home), 0..memory.size, Access::of_kernel(writes));
         memory.image_on(self.home)
     }
 
@@ -85,9 +110,9 @@ impl Work {
         &mut self,
         memory: &Shared<Memory>,
         bytes: Range<usize>,
-        writes: bool,
+        access: Access,
     ) -> Result<Buffer<u8>> {
-        let bytes = self.uses(memory, Some(self.home), bytes, writes);
+        let bytes = self.uses(memory, Some(self.home), bytes, access);
         Ok(memory.storage.on(self.home)?.slice(bytes)?)
     }
 
@@ -95,15 +120,15 @@ impl Work {
         &mut self,
         memory: &Shared<Memory>,
         part: Rectangle,
-        writes: bool,
+        access: Access,
     ) -> Result<Block> {
         let bytes = part.start..part.end();
-        Ok(self.bytes(memory, bytes, writes)?.pitched(part.extent, part.pitches)?)
+        Ok(self.bytes(memory, bytes, access.of_span(part))?.pitched(part.extent, part.pitches)?)
     }
 
     /// Has `bytes` on the host instead, unless the only copy is on a device.
-    pub fn on_host(&mut self, memory: &Shared<Memory>, bytes: Range<usize>, writes: bool) {
-        self.uses(memory, None, bytes, writes);
+    pub fn on_host(&mut self, memory: &Shared<Memory>, bytes: Range<usize>, access: Access) {
+        self.uses(memory, None, bytes, access);
     }
 
     /// Runs `function` among the commands, on a device that runs the host's code.
@@ -112,6 +137,12 @@ impl Work {
             function();
             Ok(())
         })?)
+    }
+
+    /// Calls `record`. If that fails, nothing will be fetched for it.
+    pub fn attempt(&mut self, record: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let before = self.fetches.len();
+        record(self).inspect_err(|_| self.fetches.truncate(before))
     }
 
     pub fn finish(self) -> Frozen {
@@ -124,13 +155,13 @@ impl Work {
         memory: &Shared<Memory>,
         home: Option<usize>,
         bytes: Range<usize>,
-        writes: bool,
+        access: Access,
     ) -> Range<usize> {
         self.recorder.keep(memory.clone());
         let bytes = memory.offset + bytes.start..memory.offset + bytes.end;
         if memory.storage.migrates() {
             let storage = memory.storage.clone();
-            self.fetches.push(Fetch { storage, home, bytes: bytes.clone(), writes });
+            self.fetches.push(Fetch { storage, home, bytes: bytes.clone(), access });
         }
         bytes
     }

@@ -12,7 +12,9 @@ type Setting = &'static [(&'static str, &'static str)];
 
 const HOST: Setting = &[];
 const CHECKED: Setting = &[("RADDLE_CHECK", "1")];
-const TWO_HOSTS: Setting = &[("RADDLE_HOST_DEVICES", "2")];
+const TWO_HOSTS: Setting = &[("RADDLE_HOST_DEVICES", "2"), ("RADDLE_DEVICES", "host")];
+const COMBINED: Setting = &[("RADDLE_HOST_DEVICES", "2"), ("RADDLE_DEVICES", "all,host")];
+const BESIDE_POCL: Setting = &[("OCL_ICD_VENDORS", "with-pocl")];
 /// `broken:1` keeps every rule, and has memory of its own.
 const APART: Setting = &[("RADDLE_DEVICES", "broken:1")];
 /// So has PoCL's device, which the driver finds by itself.
@@ -29,15 +31,18 @@ fn library(name: &str) -> PathBuf {
     std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"))
 }
 
-/// Holds `cases`, which is all of `c`; `vendors`, which names the driver; and `targets`.
+/// Holds `cases`, which is all of `c`; two folders of drivers for the loader; and `targets`.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("driver");
-    for name in ["vendors", "targets"] {
+    for name in ["vendors", "with-pocl", "targets"] {
         let _ = std::fs::remove_dir_all(folder.join(name));
         std::fs::create_dir_all(folder.join(name)).unwrap();
     }
     let driver = library("raddle_icd");
-    std::fs::write(folder.join("vendors/raddle.icd"), driver.to_str().unwrap()).unwrap();
+    for name in ["vendors/raddle.icd", "with-pocl/raddle.icd"] {
+        std::fs::write(folder.join(name), driver.to_str().unwrap()).unwrap();
+    }
+    std::fs::copy("/etc/OpenCL/vendors/pocl.icd", folder.join("with-pocl/pocl.icd")).unwrap();
     let target = folder.join("targets/libraddle_broken.so");
     std::os::unix::fs::symlink(library("raddle_broken"), target).unwrap();
 
@@ -52,7 +57,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
 fn on_driver(program: impl AsRef<Path>, setting: Setting) -> Command {
     let mut command = Command::new(program.as_ref());
     command.env("OCL_ICD_VENDORS", FOLDER.join("vendors")).envs(setting.iter().copied());
-    command.env("RADDLE_CACHE_DIR", FOLDER.with_file_name("kernel-cache"));
+    command.current_dir(&*FOLDER).env("RADDLE_CACHE_DIR", FOLDER.with_file_name("kernel-cache"));
     if setting.iter().any(|(_, value)| value.contains("broken")) {
         command.env("RADDLE_TARGET_PATH", FOLDER.join("targets"));
     }
@@ -91,15 +96,15 @@ cases! {
     a_long_chain_fails_within_the_stack: HOST, MIXED;
     a_fault_fails_the_queue_until_the_program_is_told: CHECKED;
     a_callback_may_call_the_api_and_wait: HOST, MIXED;
-    the_times_of_commands_follow_their_order: HOST, MIXED;
+    the_times_of_commands_follow_their_order: HOST, MIXED, COMBINED;
     threads_share_a_queue: HOST, MIXED;
     a_command_buffer_runs_each_time_with_the_arguments_that_it_was_given: HOST, MIXED;
 
     the_host_works_in_the_programs_own_memory: HOST, TWO_HOSTS;
     kernels_follow_pointers_in_shared_virtual_memory: HOST;
-    an_image_in_a_buffer_shares_its_bytes: HOST;
-    devices_see_each_others_writes: TWO_HOSTS, APART, MIXED, VENDOR;
-    devices_write_parts_of_a_buffer_at_once: TWO_HOSTS, MIXED, VENDOR;
+    an_image_in_a_buffer_shares_its_bytes: HOST, COMBINED;
+    devices_see_each_others_writes: TWO_HOSTS, APART, MIXED, VENDOR, COMBINED;
+    devices_write_parts_of_a_buffer_at_once: TWO_HOSTS, MIXED, VENDOR, COMBINED;
 
     a_build_log_has_clangs_words_and_the_users_lines: HOST;
     a_build_needs_nothing_of_its_process: HOST;
@@ -116,12 +121,13 @@ cases! {
     a_fork_works_before_the_first_launch_and_is_refused_after_it: HOST;
     exit_is_safe_with_work_in_flight: HOST;
     exit_is_safe_while_another_thread_compiles: HOST;
+    another_driver_works_beside_it: BESIDE_POCL;
     memory_stays_flat: HOST;
 }
 
 #[test]
 fn clinfo_has_an_answer_to_every_query() {
-    for setting in [HOST, TWO_HOSTS, MIXED, VENDOR] {
+    for setting in [HOST, TWO_HOSTS, MIXED, VENDOR, COMBINED] {
         let report = output(on_driver("clinfo", setting).arg("--raw"));
         assert!(
             report.contains("FULL_PROFILE") && report.contains("OpenCL 3.0 Raddle"),
@@ -130,6 +136,26 @@ fn clinfo_has_an_answer_to_every_query() {
         let unanswered: Vec<_> = report.lines().filter(|line| line.contains(" : error ")).collect();
         assert!(unanswered.is_empty(), "{unanswered:#?}");
     }
+}
+
+#[test]
+fn the_combined_device_is_last_unless_all_are_asked_for() {
+    const TWO: (&str, &str) = ("RADDLE_HOST_DEVICES", "2");
+    const POCL: (&str, &str) = ("RADDLE_OPENCL_VENDORS", "pocl.icd");
+    let combined = |setting| {
+        let listed = output(on_driver("clinfo", setting).arg("-l"));
+        Vec::from_iter(listed.lines().skip(1).map(|line| line.contains("All devices")))
+    };
+    assert_eq!(combined(&[POCL]), [false]);
+    assert_eq!(combined(&[POCL, TWO]), [false, false, true]);
+    assert_eq!(combined(&[POCL, TWO, ("RADDLE_DEVICES", "all")]), [true, false, false, false]);
+}
+
+#[test]
+fn the_hosts_memory_can_be_capped() {
+    let mut clinfo = on_driver("clinfo", &[("RADDLE_HOST_MEMORY", "64")]);
+    let report = output(clinfo.args(["--prop", "CL_DEVICE_MAX_MEM_ALLOC_SIZE"]));
+    assert!(report.trim_end().ends_with(" 67108864"), "{report}");
 }
 
 #[test]

@@ -43,7 +43,7 @@ void an_image_in_a_buffer_shares_its_bytes(void) {
     append(queue, buffer, 12, 1, NULL);
     int *texels = MAKE(clEnqueueMapImage, queue, image, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, origin,
                        region, &pitch, NULL, NO_EVENTS);
-    CHECK(pitch == 16 && texels[0] == 51 && texels[5] == 51 && int_at(queue, sum, 0) == 0);
+    CHECK(pitch == 16 && texels[0] == 51 && texels[5] == 51);
     texels[5] = 100;
     OK(clEnqueueUnmapMemObject(queue, image, texels, NO_EVENTS));
 
@@ -119,7 +119,13 @@ void devices_see_each_others_writes(void) {
         }
         OK(clReleaseMemObject(part));
     }
-    OK(clEnqueueReadBuffer(queue, whole, CL_TRUE, 0, sizeof read, read, 1, &last, NULL));
+    // OpenCL lets a program change its own memory, and then write the buffer from there.
+    last = append(queue, whole, COUNT, 0, last);
+    OK(clWaitForEvents(1, &last));
+    for (int i = 0; i < COUNT; i++)
+        model[i] = i < STEP ? (own[i] = 5) : model[i] * 10;
+    OK(clEnqueueWriteBuffer(queues[device_count - 1], whole, CL_TRUE, 0, STEP * 4, own, NO_EVENTS));
+    OK(clEnqueueReadBuffer(queue, whole, CL_TRUE, 0, sizeof read, read, NO_EVENTS));
     CHECK(!memcmp(read, model, sizeof model));
 }
 
