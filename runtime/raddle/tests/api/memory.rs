@@ -37,7 +37,7 @@ fn a_wrapped_vector_is_never_copied_unless_something_else_holds_it() {
         assert_eq!(vector, copy);
         let tail = Buffer::wrap(&rig.device, vector)?.slice(1..)?;
         assert_eq!(tail.into_vec()?, [23]);
-        assert_eq!(Buffer::wrap(&rig.device, Vec::<u8>::new())?.into_vec()?, []);
+        assert_eq!(Buffer::wrap(&rig.device, Vec::<u8>::new())?.into_vec()?, [0u8; 0]);
         Ok(())
     });
 }
