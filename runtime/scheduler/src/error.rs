@@ -145,6 +145,12 @@ impl From<raddle_core::Error> for Error {
 /// For the scheduler's own device, which is not lost when one of its members is.
 impl From<Error> for raddle_mux::Error {
     fn from(error: Error) -> Self {
+        // A kernel's fault reads the same whichever member met it.
+        if let Error::Runtime(inner) = &error
+            && let raddle_core::Error::Target { kind: ErrorKind::Fault, message, .. } = &**inner
+        {
+            return Self::new(ErrorKind::Fault, message);
+        }
         let kind = Some(error.kind()).filter(|&kind| kind != ErrorKind::DeviceLost);
         Self::new(kind.unwrap_or(ErrorKind::Other), error)
     }

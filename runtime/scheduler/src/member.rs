@@ -1,6 +1,6 @@
 //! The devices under a scheduler, as far as they never change.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use raddle_core::{Capabilities, Device, DeviceInfo, DeviceKind};
 use raddle_mux::cpu::{self, CpuTarget, Engine, Launch, Pool, Progress};
@@ -16,8 +16,9 @@ pub(crate) struct Member {
     pub is_at_home: bool,
     pub is_gpu: bool,
     pub is_amd: bool,
-    /// Its target, vendor and name. Devices that share it compute alike.
+    /// Its target, vendor and name.
     pub make: String,
+    compiler: OnceLock<Option<String>>,
 }
 
 impl Member {
@@ -31,8 +32,15 @@ impl Member {
             is_gpu: info.kind == DeviceKind::GPU,
             is_amd: vendor.contains("AMD") || vendor.contains("Advanced Micro Devices"),
             make: format!("{}/{vendor}/{}", device.target(), info.name),
+            compiler: OnceLock::new(),
             device,
         }
+    }
+
+    /// Devices for which this is the same compute alike. The first call may load a compiler.
+    pub fn arithmetic(&self) -> (&str, &str, Option<&str>) {
+        let compiler = self.compiler.get_or_init(|| self.device.compiler().ok());
+        (self.device.info().vendor.as_str(), self.device.info().name.as_str(), compiler.as_deref())
     }
 
     /// The member that runs no kernels: it copies, fills and calls back in the host's memory.

@@ -137,7 +137,7 @@ impl State {
             Placement::Bands(bands) if bands.len() > 1 => {
                 record.banded.pace.add(longest / shape.work)
             }
-            Placement::Pull(_) => record.pulled.pace.add(longest / shape.work),
+            Placement::Pull(..) => record.pulled.pace.add(longest / shape.work),
             _ => {}
         }
     }

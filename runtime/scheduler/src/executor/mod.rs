@@ -109,8 +109,11 @@ impl Executor {
         let job = lock(&commands.job).take();
         let strategy = job.as_ref().and_then(|job| job.terms.strategy);
         let strategy = strategy.unwrap_or_else(|| *lock(&self.strategy));
-        if strategy == Strategy::AiDriven {
-            self.profile_read.call_once(|| self.read_profile());
+        // What a strategy will ask for under the lock is fetched before it is taken.
+        match strategy {
+            Strategy::AiDriven => self.profile_read.call_once(|| self.read_profile()),
+            Strategy::Rep => self.devices().iter().for_each(|member| _ = member.arithmetic()),
+            _ => {}
         }
         let launches = commands.steps.iter().filter_map(Step::launch);
         let divisions =

@@ -66,6 +66,9 @@ pub(crate) struct Semaphore(Mutex<Count>);
 struct Count {
     value: u64,
     failure: Option<Arc<Cause>>,
+    /// What those two will be once the ends that are being reported have been. The program may hear
+    /// of one and submit more meanwhile, which must not overtake it.
+    fate: (u64, Option<Arc<Cause>>),
     /// Rising values, each with the end that is to signal it.
     promised: VecDeque<(u64, NodeId)>,
 }
@@ -73,7 +76,7 @@ struct Count {
 impl Semaphore {
     /// The end that is to bring it to `value`, unless that is settled.
     pub(super) fn signaller(&self, value: u64) -> Option<NodeId> {
-        let Count { value: reached, failure, promised } = &*lock(&self.0);
+        let Count { value: reached, failure, promised, .. } = &*lock(&self.0);
         let first = promised.get(promised.partition_point(|it| it.0 < value));
         first.filter(|_| *reached < value && failure.is_none()).map(|it| it.1)
     }
@@ -90,12 +93,22 @@ impl Semaphore {
         }
     }
 
-    fn settle(&self, value: u64, failure: Option<&Arc<Cause>>) {
+    fn decide(&self, value: u64, failure: Option<&Arc<Cause>>) {
+        if let (reached, fails @ None) = &mut lock(&self.0).fate {
+            match failure {
+                None => *reached = value.max(*reached),
+                Some(cause) => *fails = Some(cause.clone()),
+            }
+        }
+    }
+
+    /// Makes a signal that has been decided count.
+    fn settle(&self, value: u64, has_failed: bool) {
         let count = &mut *lock(&self.0);
-        match failure {
-            _ if count.failure.is_some() => {}
-            None => count.value = count.value.max(value),
-            Some(cause) => count.failure = Some(cause.clone()),
+        if has_failed {
+            (count.value, count.failure) = count.fate.clone();
+        } else {
+            count.value = count.value.max(value.min(count.fate.0));
         }
         while count.promised.pop_front_if(|first| first.0 <= count.value).is_some() {}
     }
@@ -344,6 +357,7 @@ impl State {
                     node.doom = Some((0, cause));
                 }
                 let cause = node.doom.as_ref().map(|(_, cause)| cause);
+                end.signals.iter().for_each(|(semaphore, value)| semaphore.decide(*value, cause));
                 let late = end
                     .job
                     .as_ref()
@@ -397,7 +411,7 @@ impl State {
             Task::End(end) => {
                 end.signals
                     .iter()
-                    .for_each(|(semaphore, value)| semaphore.settle(*value, cause.as_ref()));
+                    .for_each(|(semaphore, value)| semaphore.settle(*value, cause.is_some()));
                 if id >= self.frame.start && self.frame.failure.is_none() {
                     self.frame.failure = cause;
                 }

@@ -342,9 +342,12 @@ impl Run {
             return Some(self.left.remove(index).1);
         }
         let at = self.pullers.iter().position(|it| it.member == member)?;
-        let index = self.left.iter().position(|(owner, _)| owner.is_none())?;
+        let unowned = || self.left.iter().enumerate().filter(|(_, (owner, _))| owner.is_none());
+        let own = unowned().find(|(_, (_, slabs))| Some(slabs.start) == self.pullers[at].next);
+        let is_own = own.is_some();
+        let (index, _) = own.or_else(|| unowned().max_by_key(|(_, (_, slabs))| length(slabs)))?;
         let (launch, division) = self.launch()?;
-        let was_pulled = matches!(self.plan.as_ref()?.placement, Placement::Pull(_));
+        let was_pulled = matches!(self.plan.as_ref()?.placement, Placement::Pull(..));
         let is_proved = division.obstacle.is_none() && division.copied.is_empty();
         if self.uses_copies || !was_pulled && (!is_proved || self.pullers.len() == 1) {
             return Some(self.left.remove(index).1);
@@ -355,9 +358,16 @@ impl Run {
             self.pullers.remove(at);
             return None;
         }
-        let (size, free) = (size.next_multiple_of(division.grain()), &mut self.left[index].1);
-        let chunk = free.start..free.end.min(free.start + size);
-        free.start = chunk.end;
+        let (grain, free) = (division.grain(), &mut self.left[index].1);
+        let chunk;
+        if is_own {
+            chunk = free.start..free.end.min(free.start + size.next_multiple_of(grain));
+            free.start = chunk.end;
+        } else {
+            chunk = free.start.max(free.end.saturating_sub(size) / grain * grain)..free.end;
+            free.end = chunk.start;
+        }
+        self.pullers[at].next = (is_own && !free.is_empty()).then_some(free.start);
         if free.is_empty() {
             self.left.remove(index);
         }

@@ -125,7 +125,7 @@ impl State {
             (self.members.clone(), self.run(ticket.node), self.history.get(class));
         let division = run.division.as_deref().expect("a launch has one");
         let able = self.able(launch, run.terms.as_deref(), &run.refusals)?;
-        let candidates = self.candidates(&members, &able, launch, record, run.strategy);
+        let candidates = self.candidates(&members, &able, launch, record, run);
         let is_first = run.plan.is_none();
         let custom = division.custom.as_ref().map(|custom| &custom.bands);
         let situation = Situation {
@@ -156,7 +156,7 @@ impl State {
             Placement::Bands(bands) => {
                 bands.iter().map(|it| (it.0, length(&it.1) as f64 / shape.slabs() as f64)).collect()
             }
-            Placement::Pull(members) => members.iter().map(|&member| (member, 0.0)).collect(),
+            Placement::Pull(members, _) => members.iter().map(|&member| (member, 0.0)).collect(),
         };
         let find = |member: usize| candidates.iter().find(|it| it.index == member);
         let pulling = 1.0
@@ -166,7 +166,7 @@ impl State {
             chosen.iter().filter_map(|&(member, share)| Some((find(member)?, share)))
         {
             let time = match plan.placement {
-                Placement::Pull(_) => pulling,
+                Placement::Pull(..) => pulling,
                 Placement::Bands(_) => share * candidate.together,
                 _ => candidate.alone,
             };
@@ -182,6 +182,13 @@ impl State {
             least: (it.member.units() * GROUPS_A_UNIT - GROUPS_A_UNIT + 1)
                 .div_ceil(shape.groups_in(&(0..1))),
             seen: (!it.is_known).then_some(0),
+            depth: it.member.depth(),
+            next: match &plan.placement {
+                Placement::Pull(_, bands) if is_first => {
+                    bands.iter().find(|band| band.0 == it.index).map(|band| band.1.start)
+                }
+                _ => None,
+            },
         };
         let pullers = || chosen.iter().filter_map(|it| find(it.0)).map(puller).collect();
 
@@ -190,6 +197,14 @@ impl State {
             return Ok(());
         }
         note_choice(self.history.open(class), &plan, sharers, longest);
+        if let (Placement::Whole(member), Some(heir)) =
+            (&plan.placement, self.run(ticket.node).heir)
+        {
+            let other = self.kept(&self.lanes[*member]).filter(|it| it.node != ticket.node);
+            let heir = self.nodes.get(&heir).and_then(Node::run).map(|it| it.ticket);
+            let longer = other.into_iter().chain(heir).min_by_key(|it| it.path);
+            self.lanes[*member].kept_for = longer.map(|it| it.node);
+        }
         let run = self.run_mut(ticket.node);
         match &plan.placement {
             Placement::Whole(member) | Placement::InOrder(member) => {
@@ -198,9 +213,9 @@ impl State {
             Placement::Bands(bands) => {
                 run.left.extend(bands.iter().map(|it| (Some(it.0), it.1.clone())))
             }
-            Placement::Pull(_) => {
-                (run.left, run.pullers) =
-                    ([(None, 0..shape.slabs())].into_iter().collect(), pullers())
+            Placement::Pull(_, bands) => {
+                run.left.extend(bands.iter().map(|it| (None, it.1.clone())));
+                run.pullers = pullers();
             }
         }
         // Parts that share the host's memory can write to it as the groups of one device do.
@@ -214,15 +229,21 @@ impl State {
         Ok(())
     }
 
+    /// The launch that a lane is kept for, unless that has been placed.
+    fn kept(&self, lane: &Lane) -> Option<Ticket> {
+        let run = self.nodes.get(&lane.kept_for?)?.run()?;
+        run.plan.is_none().then_some(run.ticket)
+    }
+
     fn candidates<'a>(
         &self,
         members: &'a [crate::member::Member],
         able: &[usize],
         launch: &Launch,
         record: &Record,
-        strategy: Strategy,
+        run: &Run,
     ) -> Candidates<'a> {
-        let shape = &launch.shape;
+        let (shape, strategy) = (&launch.shape, run.strategy);
         let learned = |member| {
             (strategy == Strategy::AiDriven).then(|| self.learner.predict(member, &shape.counts))?
         };
@@ -241,6 +262,9 @@ impl State {
             let together =
                 record.together[index].get().map_or(alone, |pace| (pace * shape.work).max(1e-9));
             let busy = if lane.is_idle() { 0.0 } else { (lane.free_at - self.now).max(latency) };
+            let kept = self.kept(lane).filter(|it| it.node != run.ticket.node);
+            let kept = kept.filter(|it| it.path < run.ticket.path);
+            let busy = busy + kept.map_or(0.0, |it| it.path.0 as f64 * 1e-9);
             Candidate { index, member, alone, together, is_known: known.is_some(), latency, busy }
         };
         able.iter().map(candidate).collect()
@@ -284,17 +308,18 @@ impl State {
     pub fn measure_paths(&mut self) {
         let mut ids: Vec<_> = self.nodes.keys().copied().collect();
         ids.sort_unstable();
-        let mut paths = rustc_hash::FxHashMap::<NodeId, u64>::default();
+        let mut paths = rustc_hash::FxHashMap::<NodeId, (u64, Option<NodeId>)>::default();
         for &id in ids.iter().rev() {
             let node = &self.nodes[&id];
             let own =
                 node.run().and_then(Run::launch).map_or(0.0, |(launch, _)| self.least_time(launch));
             let after =
                 node.dependents.iter().filter_map(|(dependent, _)| paths.get(dependent)).max();
-            let path = after.unwrap_or(&0).saturating_add((own * 1e9) as u64);
-            paths.insert(id, path);
+            let (after, heir) = after.copied().unwrap_or_default();
+            let path = after.saturating_add((own * 1e9) as u64);
+            paths.insert(id, (path, if own > 0.0 { Some(id) } else { heir }));
             if let Some(run) = self.nodes.get_mut(&id).and_then(Node::run_mut) {
-                run.ticket.path = Reverse(path);
+                (run.ticket.path, run.heir) = (Reverse(path), heir);
             }
         }
         let renewed =
@@ -332,7 +357,10 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
             record.bands.clone_from(bands);
             &mut record.banded
         }
-        Placement::Pull(_) => &mut record.pulled,
+        Placement::Pull(_, bands) => {
+            record.bands.clone_from(bands);
+            &mut record.pulled
+        }
     };
     trial.chosen_at = record.spent;
 }

@@ -34,6 +34,8 @@ pub(super) struct Run {
     pub commands: Arc<Commands>,
     pub step: usize,
     pub ticket: Ticket,
+    /// The next launch on that path.
+    pub heir: Option<NodeId>,
     pub terms: Option<Arc<Terms>>,
     /// `None` unless it is a launch.
     pub division: Option<Arc<Division>>,
@@ -91,6 +93,7 @@ impl Run {
             commands,
             step,
             ticket: Ticket { priority, deadline, path: Reverse(0), node },
+            heir: None,
             terms,
             division: None,
             strategy: Strategy::Auto,

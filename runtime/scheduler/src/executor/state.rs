@@ -85,6 +85,8 @@ pub(super) struct Lane {
     pub depth: usize,
     /// When its planned work is expected to end.
     pub free_at: f64,
+    /// The next launch on the longest path that passes through it. Shorter paths keep clear.
+    pub kept_for: Option<NodeId>,
     /// When its last part ended, and its last transfer. What was queued behind one began then.
     pub part_ended: f64,
     pub transfer_ended: f64,
@@ -109,6 +111,7 @@ impl State {
             parts: 0,
             depth: if index == clerk { CLERK_DEPTH } else { member.depth() },
             free_at: 0.0,
+            kept_for: None,
             part_ended: 0.0,
             transfer_ended: 0.0,
         };

@@ -10,8 +10,10 @@ use crate::{Reason, Strategy};
 
 /// The share of a kernel's time that may be lost to measuring known plans again.
 const UPKEEP: f64 = 0.01;
-/// The same for each plan that has not been tried twice.
+/// The same for each plan that has not been tried twice, unless it is known to be hopeless.
 const CURIOSITY: f64 = 0.25;
+/// A plan that is this many times as slow as the best is so, even if it was measured cold.
+const HOPELESS: f64 = 4.0;
 /// Below this many seconds, a wrong guess costs too little to matter.
 const BRIEF: f64 = 1e-3;
 /// A split must save this share of the time, since it keeps other devices busy.
@@ -55,8 +57,9 @@ pub(super) fn pick(situation: &Situation<'_>, choices: &[Choice<'_>]) -> usize {
         // Trying even a plan that looks as good costs something, in cold caches if nothing else.
         let loss = (end - soonest).max(soonest / 4.0);
         let loss = if is_known || soonest > BRIEF { loss } else { loss.min(soonest.max(certain)) };
-        let share =
-            if trial.pace.samples() < 2 { CURIOSITY } else { UPKEEP / choices.len() as f64 };
+        let is_hopeless = if is_known { end } else { certain } > HOPELESS * soonest;
+        let is_open = trial.pace.samples() < 2 && !is_hopeless;
+        let share = if is_open { CURIOSITY } else { UPKEEP / choices.len() as f64 };
         index != best && (situation.record.spent - trial.chosen_at) * share >= loss
     };
     (0..choices.len()).filter(is_due).min_by(by_end).unwrap_or(best)
@@ -77,7 +80,7 @@ pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
         }
     };
     let can_pull = hybrid::can_pull(situation, &sharers);
-    let pull = || Plan::shared(hybrid::pull(&sharers), Strategy::Hybrid);
+    let pull = || Plan::shared(hybrid::pull(situation, &sharers), Strategy::Hybrid);
     // Pulling needs no knowledge, and measures them all.
     if can_pull
         && sharers.iter().any(|it| !it.is_known)
@@ -142,8 +145,8 @@ fn best_bands(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> (Bands, f
     (bands, delay)
 }
 
-/// The time that waiting and transfers add to pulling, and that of the kernels. Chunks fall
-/// anywhere, so each member lacks as much of its chunks' data as it does of the whole launch's.
+/// The time that waiting and transfers add to pulling, and that of the kernels. Chunks may fall
+/// anywhere, so each member is taken to lack as much of its chunks' data as it does of the whole launch's.
 fn pulling(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> (f64, f64) {
     let jointly = |time: &dyn Fn(&Candidate<'_>) -> f64| {
         1.0 / sharers.iter().map(|it| 1.0 / time(it)).sum::<f64>()

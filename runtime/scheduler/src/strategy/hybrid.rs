@@ -1,4 +1,7 @@
 //! Devices pull chunks as they become free, and the chunks shrink as the work runs out.
+//!
+//! Each begins at a band of its own, so that it finds its data again at the next launch. When that
+//! is used up, it takes from the far end of the longest that is left.
 
 use super::{Candidate, Placement, Plan, Refusal, Situation, sfr};
 use crate::Strategy;
@@ -6,14 +9,14 @@ use crate::Strategy;
 /// A chunk lasts at least this many times its member's latency.
 const LEAST_LATENCIES: f64 = 4.0;
 /// The first chunk of a member that was never measured is this much of an even share.
-const FIRST_TASTE: f64 = 1.0 / 32.0;
+const FIRST_TASTE: f64 = 1.0 / 256.0;
 /// After that, each is at most this many times what the member has been seen to do.
 const GROWTH: u64 = 4;
 
 pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
     match situation.sharers() {
         Ok(sharers) if can_pull(situation, &sharers) => {
-            Ok(Plan::shared(pull(&sharers), Strategy::Hybrid))
+            Ok(Plan::shared(pull(situation, &sharers), Strategy::Hybrid))
         }
         _ => sfr::plan(situation).map(|plan| Plan { maker: Strategy::Hybrid, ..plan }),
     }
@@ -24,8 +27,8 @@ pub(super) fn can_pull(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> 
     !situation.has_unproved_writes || sharers.iter().all(|it| it.member.is_at_home)
 }
 
-pub(super) fn pull(sharers: &[Candidate<'_>]) -> Placement {
-    Placement::Pull(sharers.iter().map(|it| it.index).collect())
+pub(super) fn pull(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> Placement {
+    Placement::Pull(sharers.iter().map(|it| it.index).collect(), sfr::bands(situation, sharers))
 }
 
 /// A member that is pulling chunks of one launch.
@@ -39,18 +42,24 @@ pub(crate) struct Puller {
     pub least: u64,
     /// `None` if its pace was known beforehand, or else the slabs that it has been seen to run.
     pub seen: Option<u64>,
+    /// How many chunks it holds at once.
+    pub depth: usize,
+    /// The first slab that is left of its own band.
+    pub next: Option<u64>,
 }
 
 /// How many of the `left` slabs a member takes next, out of `slabs` in all. It is 0 if the others
 /// would be done sooner without it, which never holds for the fastest.
 pub(crate) fn chunk(pullers: &[Puller], puller: &Puller, left: u64, slabs: u64) -> u64 {
-    let speed: f64 = pullers.iter().map(|it| 1.0 / it.pace).sum();
+    // A guess may be wrong by far, so one that has shown nothing is taken to be like this one.
+    let pace = |it: &Puller| if it.seen == Some(0) { puller.pace } else { it.pace };
+    let speed: f64 = pullers.iter().map(|it| 1.0 / pace(it)).sum();
     let fair = left as f64 / puller.pace / speed;
     let size = match puller.seen {
         Some(0) => (slabs as f64 * FIRST_TASTE / pullers.len() as f64) as u64,
         seen => {
             let worthwhile = LEAST_LATENCIES * puller.latency / puller.pace;
-            let size = (fair / 2.0).max(worthwhile.min(fair)).ceil() as u64;
+            let size = (fair / (2 * puller.depth) as f64).max(worthwhile.min(fair)).ceil() as u64;
             size.min(seen.map_or(u64::MAX, |seen| seen.saturating_mul(GROWTH)))
         }
     };

@@ -27,7 +27,7 @@ pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
             unsplit,
         });
     }
-    let alike = situation.those(|it| it.member.make == first.member.make);
+    let alike = situation.those(|it| it.member.arithmetic() == first.member.arithmetic());
     Ok(match (Situation { candidates: &alike, ..*situation }).sharers() {
         Ok(sharers) => {
             let bands =

@@ -100,8 +100,8 @@ pub(crate) enum Placement {
     /// Whole, and one work-item after another.
     InOrder(usize),
     Bands(Bands),
-    /// These members take chunks as they become free.
-    Pull(SmallVec<[usize; 4]>),
+    /// These members take chunks as they become free, first from their own bands.
+    Pull(SmallVec<[usize; 4]>, Bands),
 }
 
 #[derive(Clone, Debug)]
