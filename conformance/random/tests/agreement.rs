@@ -1,4 +1,4 @@
-//! The host agrees with the reference on random kernels.
+//! The host and the OpenCL target agree with the reference on random kernels.
 
 use std::process::Command;
 
@@ -14,6 +14,14 @@ fn the_host_agrees_with_the_reference() {
     for producer in ["source", "clang15-O2", "clang22-O2"] {
         assert!(report.contains(&format!("{producer:?}")), "nothing ran from {producer}: {report}");
     }
+}
+
+#[test]
+fn an_opencl_driver_agrees_with_the_reference() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_raddle-random"));
+    let output = command.args(["7", "6", "--device=opencl", "--no-sub-groups"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.starts_with("6 passed"), "{report}");
 }
 
 #[test]

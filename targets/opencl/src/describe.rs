@@ -13,7 +13,7 @@ use crate::drivers::{OCLGRIND, Platform};
 /// Local memory that a written kernel keeps for itself, and that drivers lose to alignment.
 const KEPT_LOCAL_BYTES: u64 = 512;
 
-const POCL: &str = "Portable Computing Language";
+pub const POCL: &str = "Portable Computing Language";
 const INTEL: &str = "Intel(R) OpenCL";
 
 /// Intel's driver for CPUs calls a function for `fma`, where its compiler has the instruction.

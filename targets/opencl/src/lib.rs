@@ -20,6 +20,8 @@ mod program;
 mod semaphore;
 mod staging;
 mod target;
+#[cfg(test)]
+mod tests;
 mod transfer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -10,6 +10,7 @@ mod kit;
 mod libraries;
 mod manual;
 mod npy;
+mod opencl;
 mod pictures;
 mod reports;
 mod results;
