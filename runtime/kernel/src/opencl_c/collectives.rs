@@ -1,15 +1,22 @@
 //! Needs a kernel with no calls, after any bounds checks. Leaves barriers of the work-group as its
 //! only collective operations; the others pass their values through local memory.
 
-use super::launch::SCRATCH_BYTES;
 use crate::ir::{
-    BinaryOp, Builder, Function, GroupOp, Op, Predicate, Query, Reduction, Scope, Space, Type,
-    Value, eval,
+    BinaryOp, Builder, Edge, Exit, Function, GroupOp, Op, Predicate, Query, Reduction, Scope,
+    Space, Type, Value, eval,
 };
-use crate::passes::edit::{Rewrite, rewrite};
+use crate::passes::edit::{Rewrite, prepend, rewrite};
 
-/// The local argument with the index `scratch` has a cell for each work-item.
+const CELL_BYTES: u64 = 8;
+
+/// The local argument with the index `scratch` has a cell for each work-item, and then a byte for
+/// each, which says whether it takes part. One that has returned does not.
 pub fn lower(function: &mut Function, scratch: u32) {
+    if function.body().any(|value| matches!(function[value].op, Op::Group(Scope::WorkGroup, _))) {
+        prepend(function, Function::ENTRY, |b| {
+            Cells::new(b, scratch, Type::Void).take_part(b, false)
+        });
+    }
     rewrite(function, |b, value| {
         let node = b.function[value].clone();
         let op = match node.op {
@@ -18,19 +25,17 @@ pub fn lower(function: &mut Function, scratch: u32) {
             Op::Group(_, op) => op,
             _ => return Rewrite::Keep,
         };
-        let base = b.function.floating(Op::Argument(scratch), Type::Ptr(Space::Local));
-        let cells = Cells { base, ty: node.ty };
-        let own = b.query(Query::LocalLinearId);
-        let [x, y, z] = [0, 1, 2].map(|d| b.query(Query::LocalSize(d)));
-        let plane = b.binary(BinaryOp::Mul, x, y);
-        let count = b.binary(BinaryOp::Mul, plane, z);
-        let last = b.binary_with(BinaryOp::Sub, count, 1);
+        let cells = Cells::new(b, scratch, node.ty);
+        let (own, last) =
+            (b.query(Query::LocalLinearId), b.binary_with(BinaryOp::Sub, cells.count, 1));
         cells.set(b, own, node.args[0]);
+        cells.take_part(b, true);
         barrier(b);
         let result = match op {
             GroupOp::Combine(op, reduction) => {
-                let is_first = b.compare_with(Predicate::Eq, own, 0);
-                cells.scan(b, op, is_first, count);
+                let first = cells.first(b);
+                let is_first = b.compare(Predicate::Eq, own, first);
+                cells.scan(b, op, is_first, own);
                 barrier(b);
                 match reduction {
                     Reduction::All => cells.get(b, last),
@@ -51,6 +56,7 @@ pub fn lower(function: &mut Function, scratch: u32) {
             }
         };
         barrier(b);
+        cells.take_part(b, false);
         Rewrite::Replace(result)
     });
 }
@@ -73,12 +79,49 @@ fn barrier(b: &mut Builder<'_>) {
 /// A value of type `ty` for each work-item.
 struct Cells {
     base: Value,
+    count: Value,
     ty: Type,
 }
 
 impl Cells {
+    fn new(b: &mut Builder<'_>, scratch: u32, ty: Type) -> Self {
+        let base = b.function.floating(Op::Argument(scratch), Type::Ptr(Space::Local));
+        let [x, y, z] = [0, 1, 2].map(|d| b.query(Query::LocalSize(d)));
+        let plane = b.binary(BinaryOp::Mul, x, y);
+        Self { base, count: b.binary(BinaryOp::Mul, plane, z), ty }
+    }
+
+    fn mark(&self, b: &mut Builder<'_>, index: Value) -> Value {
+        let marks = b.ptr_index(self.base, self.count, CELL_BYTES);
+        b.ptr_add(marks, index)
+    }
+
+    fn take_part(&self, b: &mut Builder<'_>, does: bool) {
+        let own = b.query(Query::LocalLinearId);
+        let (mark, byte) = (self.mark(b, own), b.constant(Type::I8, does.into()));
+        b.store(mark, byte);
+    }
+
+    fn takes_part(&self, b: &mut Builder<'_>, index: Value) -> Value {
+        let mark = self.mark(b, index);
+        let byte = b.load(Type::I8, mark);
+        b.compare_with(Predicate::Ne, byte, 0)
+    }
+
+    /// The first work-item that takes part. The one that asks does, so the search ends.
+    fn first(&self, b: &mut Builder<'_>) -> Value {
+        let [search, found] = [(); 2].map(|()| b.function.add_block());
+        let (index, zero) = (b.function.add_param(search, Type::I64), b.constant(Type::I64, 0));
+        b.jump(search, &[zero]);
+        b.block = search;
+        let (is_there, next) = (self.takes_part(b, index), b.binary_with(BinaryOp::Add, index, 1));
+        b.exit(Exit::Branch(is_there, [Edge::new(found, &[]), Edge::new(search, &[next])]));
+        b.block = found;
+        index
+    }
+
     fn get(&self, b: &mut Builder<'_>, index: Value) -> Value {
-        let cell = b.ptr_index(self.base, index, SCRATCH_BYTES);
+        let cell = b.ptr_index(self.base, index, CELL_BYTES);
         if self.ty != Type::Bool {
             return b.load(self.ty, cell);
         }
@@ -87,19 +130,21 @@ impl Cells {
     }
 
     fn set(&self, b: &mut Builder<'_>, index: Value, value: Value) {
-        let cell = b.ptr_index(self.base, index, SCRATCH_BYTES);
+        let cell = b.ptr_index(self.base, index, CELL_BYTES);
         let value = if self.ty == Type::Bool { b.resize(Type::I8, value, false) } else { value };
         b.store(cell, value);
     }
 
     /// The first work-item combines them in order, so that floats round as on any other device.
-    fn scan(&self, b: &mut Builder<'_>, op: BinaryOp, is_first: Value, count: Value) {
+    fn scan(&self, b: &mut Builder<'_>, op: BinaryOp, is_first: Value, own: Value) {
         let one = b.constant(Type::I64, 1);
-        let end = b.select(is_first, count, one);
-        b.count(one, end, one, |b, index| {
+        let start = b.binary(BinaryOp::Add, own, one);
+        let end = b.select(is_first, self.count, start);
+        b.count(start, end, one, |b, index| {
             let before = b.binary(BinaryOp::Sub, index, one);
             let (sum, next) = (self.get(b, before), self.get(b, index));
-            let sum = b.binary(op, sum, next);
+            let (more, is_there) = (b.binary(op, sum, next), self.takes_part(b, index));
+            let sum = b.select(is_there, more, sum);
             self.set(b, index, sum);
         });
     }

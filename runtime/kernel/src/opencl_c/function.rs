@@ -37,7 +37,7 @@ pub struct Writer<'a> {
     /// The declarations of the values.
     variables: String,
     body: String,
-    /// In a checked kernel with barriers, where each turn of the loop round its one barrier starts.
+    /// If its barriers have been joined, where each turn of the loop round the one barrier starts.
     turn: Option<Block>,
     has_halves: bool,
 }
@@ -238,7 +238,7 @@ impl Writer<'_> {
                  offset = {offset}; size = {size}; limit = {limit}; writes = {}; goto fault; }}",
                 u8::from(writes)
             )),
-            (Op::Barrier(_), _) if self.options.checked => {
+            (Op::Barrier(_), _) if self.turn.is_some() => {
                 self.body += &format!("meet:\n    barrier({BOTH_FENCES});\n");
                 self.line(format!("is_over = ended >= {GROUP_SIZE};"));
                 self.line("barrier(CLK_LOCAL_MEM_FENCE);");
@@ -261,33 +261,28 @@ impl Writer<'_> {
         format!("as_{}(({})({bits}))", type_name(ty), type_name(Type::int_of_size(ty.size())))
     }
 
-    /// What follows the blocks. In a checked kernel all of a group meet at one barrier, those that
-    /// have ended too, and leave together: a fault must not strand the others.
+    /// What follows the blocks. Where barriers are joined, all of a group meet at the one, those that
+    /// have ended too, and leave together. A fault ends the whole group there.
     fn ending(&self) -> String {
-        if !self.options.checked {
-            return "end:;\n".into();
-        }
-        let [x, y, z] = [0, 1, 2].map(|d| answer(Query::GlobalId(d), self.options.plain));
-        let number = fact(LAUNCH);
-        let report = format!(
-            "fault:
+        let mut text = String::new();
+        if self.options.checked {
+            let [x, y, z] = [0, 1, 2].map(|d| answer(Query::GlobalId(d), self.options.plain));
+            let number = fact(LAUNCH);
+            text += &format!(
+                "fault:
     if (atomic_cmpxchg((volatile global uint *)report, 0, (uint){number}) == 0) {{
         report[1] = {x};
         report[2] = {y};
         report[3] = {z};
         report[4] = code; report[5] = offset; report[6] = size; report[7] = limit; report[8] = writes;
     }}\n"
-        );
-        if self.turn.is_none() {
-            return report + "end:;\n";
+            );
+            text.extend(self.turn.map(|_| format!("    atomic_add(&ended, {GROUP_SIZE});\n")));
         }
-        format!(
-            "{report}    atomic_add(&ended, {GROUP_SIZE});
-end:
-    atomic_inc(&ended);
-    has_ended = true;
-    goto meet;\n"
-        )
+        text + match self.turn {
+            Some(_) => "end:\n    atomic_inc(&ended);\n    has_ended = true;\n    goto meet;\n",
+            None => "end:;\n",
+        }
     }
 
     fn parameters(&self) -> Vec<(Takes, String)> {
@@ -358,13 +353,15 @@ end:
         }
         if self.options.checked {
             inside += "    ulong code = 0, offset = 0, size = 0, limit = 0, writes = 0;\n";
-            if self.turn.is_some() {
-                inside += "    local uint ended;\n    bool has_ended = false, is_over;\n";
-                clearing += &format!("    if ({own} == 0) ended = 0;\n");
-            }
-            if !clearing.is_empty() {
-                inside += &(clearing + "    barrier(CLK_LOCAL_MEM_FENCE);\n");
-            }
+        } else {
+            clearing.clear();
+        }
+        if self.turn.is_some() {
+            inside += "    local uint ended;\n    bool has_ended = false, is_over;\n";
+            clearing += &format!("    if ({own} == 0) ended = 0;\n");
+        }
+        if !clearing.is_empty() {
+            inside += &(clearing + "    barrier(CLK_LOCAL_MEM_FENCE);\n");
         }
         [outside, inside]
     }

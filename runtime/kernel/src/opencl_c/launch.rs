@@ -12,7 +12,7 @@ use crate::passes::images::Descriptors;
 use crate::reflect::{Parameter, ParameterKind, Signature};
 
 /// The local memory of [`Takes::Scratch`] for each work-item of the group.
-pub const SCRATCH_BYTES: u64 = 8;
+pub const SCRATCH_BYTES: u64 = 9;
 
 /// The 64-bit words of [`Takes::Report`]: the launch's number plus 1, the global id, then the code of the allocation,
 /// the offset, the size, the limit and whether it wrote.

@@ -12,6 +12,7 @@ mod expressions;
 mod function;
 mod images;
 mod launch;
+mod leavers;
 mod pointers;
 mod print;
 
@@ -121,7 +122,8 @@ pub fn write(module: &Module, kernel: &Kernel, options: &Options) -> Result<Writ
     collectives::lower(&mut function, launch::scratch_argument(signature));
     print::narrow_floats(&mut function);
     passes::simplify(&Context { module, ..context }, &mut function);
-    let turn = options.checked.then(|| passes::join_barriers(&mut function)).flatten();
+    let may_end_early = options.checked || leavers::has_leavers(&function);
+    let turn = may_end_early.then(|| passes::join_barriers(&mut function)).flatten();
     passes::debug_verify(module, &function, "join_barriers");
     function::write(module, signature, &function, turn, options).map_err(unsupported)
 }

@@ -152,6 +152,22 @@ fn a_value_may_be_larger_than_the_drivers_parameters() {
 }
 
 #[test]
+fn work_items_that_have_returned_take_no_part_in_their_group() {
+    let source = "
+        kernel void k(global int *out) {
+            int l = get_local_id(0);
+            if (l % 3 == 0) return;
+            out[l] = 100 * work_group_reduce_add(l) + work_group_scan_exclusive_add(l);
+        }";
+    let driver = Driver::new();
+    let device = driver.device();
+    let out = Buffer::<i32>::zeroed(&device, 7).unwrap();
+    // SAFETY: the kernel stays in its buffer.
+    drop(unsafe { kernel(&device, source).launch(7).local(7).arg(&out).run_unchecked() }.unwrap());
+    assert_eq!(out.to_vec().unwrap(), [0, 1200, 1201, 0, 1203, 1207, 0]);
+}
+
+#[test]
 fn a_fault_among_barriers_is_laid_to_its_own_launch() {
     let source = "
         kernel void k(global int *out) {
