@@ -1,8 +1,8 @@
 //! Targets that offer little, and targets that panic.
 
 use raddle::{
-    Buffer, Capabilities, Device, DeviceInfo, Error, Format, Image, ImageKind, Listing, MemoryKind,
-    Module, Recorder, Registry, Semaphore, TargetErrorKind,
+    Buffer, Capabilities, Device, DeviceInfo, DeviceKind, Error, Format, Image, ImageKind, Listing,
+    MemoryKind, Module, Recorder, Registry, Semaphore, TargetErrorKind,
 };
 use raddle_mux::Result;
 use raddle_mux::cpu::{Builtin, CpuTarget, Engine, Launch, Pool, Progress};
@@ -10,7 +10,8 @@ use raddle_mux::cpu::{Builtin, CpuTarget, Engine, Launch, Pool, Progress};
 use crate::blocks::agree_with_a_model;
 use crate::harness::{SPIRV, refused};
 
-/// One device with built-in kernels, and no other capability or limit but the size of a buffer.
+/// GPUs with built-in kernels, and no other capability or limit but the size of a buffer. Two share
+/// a UUID, and two have none.
 struct Small<const OPENS: bool>;
 
 // SAFETY: it runs no module.
@@ -30,7 +31,12 @@ unsafe impl<const OPENS: bool> Engine for Small<OPENS> {
         assert!(OPENS, "no driver");
         let mut info = DeviceInfo::default();
         info.max_buffer_bytes = 1 << 20;
-        Ok(vec![info])
+        info.kind = DeviceKind::GPU;
+        let with_uuid = |byte| {
+            info.uuid = [byte; 16];
+            info
+        };
+        Ok([1, 0, 1, 0, 2].map(with_uuid).to_vec())
     }
 
     fn compiler() -> Result<String> {
@@ -58,6 +64,14 @@ fn small() -> Device {
     let mut registry = Registry::new();
     registry.link::<CpuTarget<Small<true>>>();
     registry.device("small").unwrap()
+}
+
+#[test]
+fn devices_with_one_uuid_count_once() {
+    let mut registry = Registry::new();
+    registry.link::<CpuTarget<Small<true>>>();
+    let all = registry.devices();
+    assert_eq!(raddle::distinct(&all), [0, 1, 3, 4].map(|index| all[index].clone()));
 }
 
 #[test]
@@ -107,7 +121,7 @@ fn a_target_that_panics_as_it_opens_is_reported_and_the_others_work() {
     let [twice, panic] = &problems[..] else { panic!("{problems:?}") };
     assert!(twice.contains("\"small\" is built in already"), "{twice}");
     assert_eq!(panic, "broken: the target panicked: no driver");
-    assert_eq!(registry.devices(), [registry.device("small").unwrap()]);
+    assert_eq!(Vec::from_iter(registry.devices().iter().map(Device::target)), ["small"; 5]);
 }
 
 #[test]
