@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 
 use bytemuck::Pod;
 use libloading::Library;
@@ -97,9 +98,34 @@ pub struct Api {
     pub turns: Option<Mutex<()>>,
 }
 
+/// A driver starts threads as soon as it is loaded, and a forked child would wait for them for ever.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
 impl Api {
-    pub fn turn(&self) -> Option<MutexGuard<'_, ()>> {
-        self.turns.as_ref().map(crate::lock)
+    pub fn new(functions: Functions) -> Self {
+        extern "C" fn in_child() {
+            IS_FORKED.store(true, Ordering::Relaxed);
+        }
+        static WATCHING: Once = Once::new();
+        // SAFETY: the handler only stores to an atomic.
+        WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+        Self { functions, turns: None }
+    }
+
+    /// Has `call` call `function`, whose name is `name`, if it is there and may be called.
+    pub fn with<F, T>(
+        &self,
+        name: &str,
+        function: Option<F>,
+        call: impl FnOnce(F) -> Result<T>,
+    ) -> Result<T> {
+        if IS_FORKED.load(Ordering::Relaxed) {
+            let message = "this process was forked after the OpenCL drivers were loaded; fork \
+                before asking for their devices, or start a new program";
+            return Err(Error::new(ErrorKind::DeviceLost, message));
+        }
+        let _turn = self.turns.as_ref().map(crate::lock);
+        call(function.ok_or_else(|| missing(name))?)
     }
 }
 
@@ -107,11 +133,9 @@ impl Api {
 macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         let (api, name): (&$crate::api::Api, _) = ($api, stringify!($name));
-        let _turn = api.turn();
-        match api.functions.$name {
-            Some(function) => $crate::api::check(name, function($($argument),*)),
-            None => Err($crate::api::missing(name)),
-        }
+        api.with(name, api.functions.$name, |function| {
+            $crate::api::check(name, function($($argument),*))
+        })
     }};
 }
 
@@ -119,14 +143,10 @@ macro_rules! call {
 macro_rules! make {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         let (api, name, mut status): (&$crate::api::Api, _, _) = ($api, stringify!($name), 0);
-        let _turn = api.turn();
-        match api.functions.$name {
-            Some(function) => {
-                let made = function($($argument,)* &mut status);
-                $crate::api::made(name, status, made)
-            }
-            None => Err($crate::api::missing(name)),
-        }
+        api.with(name, api.functions.$name, |function| {
+            let made = function($($argument,)* &mut status);
+            $crate::api::made(name, status, made)
+        })
     }};
 }
 

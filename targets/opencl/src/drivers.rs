@@ -66,7 +66,7 @@ impl Platform {
     /// # Safety
     /// `id` is a platform, which `functions` serve.
     pub unsafe fn new(functions: Functions, id: cl_platform_id) -> Result<Self> {
-        let mut api = Api { functions, turns: None };
+        let mut api = Api::new(functions);
         // SAFETY: the caller vouches for the platform.
         let name = unsafe { ask!(text, &api, clGetPlatformInfo(id, CL_PLATFORM_NAME)) }?;
         api.turns = (name == OCLGRIND).then(Mutex::default);
@@ -74,12 +74,13 @@ impl Platform {
     }
 
     pub fn devices(&self) -> Result<Vec<cl_device_id>> {
-        let get =
-            self.api.functions.clGetDeviceIDs.ok_or_else(|| api::missing("clGetDeviceIDs"))?;
-        // SAFETY: the platform is live, and the room is as stated.
-        let list =
-            |room, first, count| unsafe { get(self.id, CL_DEVICE_TYPE_ALL, room, first, count) };
-        handles("clGetDeviceIDs", CL_DEVICE_NOT_FOUND, list)
+        let name = "clGetDeviceIDs";
+        self.api.with(name, self.api.functions.clGetDeviceIDs, |get| {
+            // SAFETY: the platform is live, and the room is as stated.
+            handles(name, CL_DEVICE_NOT_FOUND, |room, first, count| unsafe {
+                get(self.id, CL_DEVICE_TYPE_ALL, room, first, count)
+            })
+        })
     }
 }
 

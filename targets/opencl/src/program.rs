@@ -63,8 +63,10 @@ impl Module {
     }
 
     /// The driver's build of `input`, from the binary that it gave last time if there is one.
-    fn build(&self, input: &[u8], form: Form, options: &str) -> Result<Program> {
+    fn build(&self, input: &[u8], form: Form) -> Result<Program> {
         let (context, device) = (&self.context, &self.context.device);
+        let options =
+            if device.divides_exactly { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" };
         let description =
             format!("{:?} {:?} {form:?} {options:?}\n", device.driver, device.info.name);
         let key = blake3::Hasher::new().update(description.as_bytes()).update(input).finalize();
@@ -226,8 +228,7 @@ impl Entry {
     /// If the driver fails on the module, it still gets the written kernel.
     fn handed(&self) -> Option<Code> {
         let Module { context, spirv, handed, .. } = &*self.module;
-        let program =
-            handed.get_or_init(|| self.module.build(spirv.as_ref()?, Form::Spirv, "").ok());
+        let program = handed.get_or_init(|| self.module.build(spirv.as_ref()?, Form::Spirv).ok());
         Code::new(context, program.as_ref()?, self.name(), None).ok()
     }
 
@@ -249,10 +250,8 @@ impl Entry {
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let flags =
-            if device.divides_exactly { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" };
         let text = [device.preamble, &written.text].concat();
-        let program = self.module.build(text.as_bytes(), Form::Source, flags);
+        let program = self.module.build(text.as_bytes(), Form::Source);
         program
             .and_then(|program| Code::new(context, &program, opencl_c::KERNEL_NAME, Some(written)))
             .map_err(|error| {

@@ -135,3 +135,22 @@ fn a_broken_platform_does_not_hide_the_others() {
     let devices = Device::of_target("opencl", Arc::new(OpenCl::of(&platforms).unwrap())).unwrap();
     assert_eq!(Buffer::from_slice(&devices[0], &[7u8]).unwrap().to_vec().unwrap(), [7]);
 }
+
+#[test]
+fn a_child_that_is_forked_from_a_loaded_driver_is_refused() {
+    let driver = Driver::new();
+    let device = driver.device();
+    let mut status = -1;
+    // SAFETY: the child makes one call and ends; the parent only waits for it.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::alarm(60);
+            let error = Buffer::<u8>::zeroed(&device, 1).err();
+            libc::_exit(error.is_none_or(|it| !it.to_string().contains("fork")).into());
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    assert_eq!(status, 0);
+    assert_eq!(Buffer::from_slice(&device, &[7u8]).unwrap().to_vec().unwrap(), [7]);
+}
