@@ -2,7 +2,7 @@
 //!
 //! A driver may end the process on what it does not know, so only what is known to be plain passes.
 
-use spirv::{BuiltIn, Capability, Decoration, Op};
+use spirv::{BuiltIn, Capability, Decoration, Op, OpenclStd100Op};
 
 use crate::describe::Description;
 
@@ -29,6 +29,8 @@ pub fn is_possible(device: &Description, module: &[u8]) -> bool {
             }
             (Some(Op::Extension), _) => names(1, "SPV_KHR_no_integer_wrap_decoration"),
             (Some(Op::ExtInstImport), _) => names(2, "OpenCL.std"),
+            // Drivers differ on what it returns.
+            (Some(Op::ExtInst), &[_, _, _, which, ..]) => which != OpenclStd100Op::printf as u32,
             (Some(Op::Decorate), &[_, decoration, which])
                 if decoration == Decoration::BuiltIn as u32 =>
             {

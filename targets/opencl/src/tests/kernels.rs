@@ -55,8 +55,12 @@ fn a_module_is_handed_over_only_for_a_plain_launch_and_a_listed_version() {
     assert!(!is_handed(&listed, &spirv, Mode::Unchecked, |it, x| it.arg(&x).offset(1)));
     assert!(!is_handed(&listed, &spirv, Mode::Unchecked, |it, x| it.arg(&x).local(3)));
     assert!(!is_handed(&listed, &spirv, Mode::Unchecked, |it, x| it.arg(&x.slice(32..).unwrap())));
-    let imports = Producer::Source.compile(COUNT).unwrap();
-    assert!(!is_handed(&format!("SPIR-V_1.{}\0", imports[5]), &imports, Mode::Unchecked, plain));
+    let imports = Producer::Source.compile(COUNT);
+    let prints =
+        Producer::Clang15(2).compile(r#"kernel void k(global int *x) { *x = printf("!"); }"#);
+    for spirv in [imports, prints].map(Result::unwrap) {
+        assert!(!is_handed(&format!("SPIR-V_1.{}\0", spirv[5]), &spirv, Mode::Unchecked, plain));
+    }
 }
 
 #[test]
