@@ -31,7 +31,7 @@ fn library(name: &str) -> PathBuf {
     std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"))
 }
 
-/// Holds `cases`, which is all of `c`; two folders of drivers for the loader; and `targets`.
+/// Holds `cases`, which is all of `c`; `other_llvm.so`; two folders of drivers for the loader; and `targets`.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("driver");
     for name in ["vendors", "with-pocl", "targets"] {
@@ -50,6 +50,10 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     cc.args(["-Wall", "-Werror", "-pthread", "-rdynamic", "-o"]).arg(folder.join("cases"));
     let files = source("c").read_dir().unwrap().map(|entry| entry.unwrap().path());
     output(cc.args(files.filter(|file| file.extension().unwrap() == "c")).arg("-lOpenCL"));
+    let mut cc = Command::new("cc");
+    output(
+        cc.args(["-shared", "-o"]).arg(folder.join("other_llvm.so")).arg(source("other_llvm.c")),
+    );
     folder
 });
 
@@ -122,7 +126,9 @@ cases! {
     exit_is_safe_with_work_in_flight: HOST;
     exit_is_safe_while_another_thread_compiles: HOST;
     another_driver_works_beside_it: BESIDE_POCL;
+    another_llvms_global_symbols_do_not_stand_in_for_ours: HOST;
     memory_stays_flat: HOST;
+    memory_stays_flat_as_programs_come_and_go: HOST;
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
-use libloading::Library;
+use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use raddle_mux::env;
 
 use super::LlvmError;
@@ -61,7 +61,6 @@ calls! {
     dispose_buffer = "LLVMDisposeMemoryBuffer"(Ref);
     parse = "LLVMParseIRInContext"(Ref, Ref, *mut Ref, *mut *mut c_char) -> c_int;
     verify = "LLVMVerifyModule"(Ref, c_uint, *mut *mut c_char) -> c_int;
-    dispose_message = "LLVMDisposeMessage"(*mut c_char);
     error_message = "LLVMGetErrorMessage"(Ref) -> *mut c_char;
     dispose_error_message = "LLVMDisposeErrorMessage"(*mut c_char);
     default_triple = "LLVMGetDefaultTargetTriple"() -> *mut c_char;
@@ -109,10 +108,11 @@ impl Llvm {
         if message.is_null() {
             return String::new();
         }
-        // SAFETY: it is a C string that we own.
+        // SAFETY: it is a C string from `strdup` that we own. That call uses the program's
+        // allocator, which `LLVMDisposeMessage` may not: see `binding`.
         unsafe {
             let text = CStr::from_ptr(message).to_string_lossy().trim().to_owned();
-            (self.dispose_message)(message);
+            libc::free(message.cast());
             text
         }
     }
@@ -181,11 +181,29 @@ fn in_rustup() -> Vec<PathBuf> {
 /// The outer error is for a file that does not load, and the inner for one that will not do.
 fn open(path: &Path) -> Result<Result<Llvm, String>, String> {
     // SAFETY: the file is LLVM by its name, or the user's choice, and LLVM's initializers are sound.
-    let library = unsafe { Library::new(path) };
+    let library = unsafe { Library::open(Some(path), binding()) };
     let library = library.map_err(|error| {
         std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
     })?;
     Ok(start(Box::leak(Box::new(library)), path))
+}
+
+/// The flags to load it with.
+///
+/// PoCL makes its LLVM's symbols global, and those that have no version would stand in for ours.
+/// So ours are all bound at once, before any can come, and to our own library first if some are
+/// there already. That passes over the program's allocator too, and a sanitizer aborts at it.
+fn binding() -> c_int {
+    #[cfg(target_env = "gnu")]
+    {
+        // SAFETY: it only looks up the name.
+        let is_global =
+            |name: &CStr| unsafe { !libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()).is_null() };
+        if is_global(c"LLVMContextCreate") && !is_global(c"__sanitizer_set_report_path") {
+            return RTLD_LOCAL | RTLD_NOW | libc::RTLD_DEEPBIND;
+        }
+    }
+    RTLD_LOCAL | RTLD_NOW
 }
 
 fn start(library: &'static Library, path: &Path) -> Result<Llvm, String> {

@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include <dirent.h>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -94,15 +95,20 @@ void exit_is_safe_with_work_in_flight(void) {
         usleep(1000);
 }
 
+// The process's number keeps the kernel out of the cache.
+static cl_kernel uncached(int turn, cl_mem x) {
+    char source[100];
+    sprintf(source, "kernel void k(global int *x) { *x = %d + %d; }", getpid(), turn);
+    cl_kernel kernel = build(source);
+    OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+    return kernel;
+}
+
 static sem_t compiled;
 
-// The process's number keeps the kernels out of the cache.
 static void *keep_compiling(void *x) {
     for (int turn = 0; turn < 1000; turn++) {
-        char source[100];
-        sprintf(source, "kernel void k(global int *x) { *x = %d + %d; }", getpid(), turn);
-        cl_kernel kernel = build(source);
-        OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+        cl_kernel kernel = uncached(turn, x);
         sem_post(&compiled);
         OK(clEnqueueTask(queue, kernel, NO_EVENTS));
     }
@@ -116,6 +122,14 @@ void exit_is_safe_while_another_thread_compiles(void) {
     OK(pthread_create(&thread, NULL, keep_compiling, new_ints(1)));
     sem_wait(&compiled);
     sem_wait(&compiled);
+}
+
+void another_llvms_global_symbols_do_not_stand_in_for_ours(void) {
+    CHECK(dlopen("./other_llvm.so", RTLD_NOW | RTLD_GLOBAL));
+    set_up();
+    cl_mem x = new_ints(1);
+    OK(clEnqueueTask(queue, uncached(0, x), NO_EVENTS));
+    GIVES(getpid(), int_at(queue, x, 0));
 }
 
 static void nothing(cl_event event, cl_int status, void *data) {}
@@ -147,31 +161,57 @@ static void cycle(cl_program program) {
        clReleaseMemObject(x) | clReleaseCommandQueue(on) | clReleaseContext(other));
 }
 
-static size_t heap_after(cl_program program, int cycles) {
-    while (cycles--)
-        cycle(program);
-    OK(clFinish(queue));
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
+// Builds a program, which the cache has, runs it and releases it.
+static void program_cycle(cl_program unused) {
+    cl_kernel kernel = build("kernel void k(global int *x) { *x = 2; }");
+    cl_mem x = new_ints(1);
+    OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+    OK(clEnqueueTask(queue, kernel, NO_EVENTS));
+    GIVES(2, int_at(queue, x, 0));
+    OK(clReleaseKernel(kernel) | clReleaseMemObject(x));
 }
 
-static void stay_flat(int cycles) {
+struct Use {
+    // Machine code is mapped, and so is no part of the heap.
+    size_t heap, resident;
+};
+
+static struct Use use_after(void (*run)(cl_program), cl_program program, int cycles) {
+    while (cycles--)
+        run(program);
+    OK(clFinish(queue));
+    size_t pages;
+    FILE *file = fopen("/proc/self/statm", "r");
+    GIVES(1, fscanf(file, "%*u %zu", &pages));
+    fclose(file);
+    struct mallinfo2 heap = mallinfo2();
+    return (struct Use){heap.uordblks + heap.hblkhd, pages * getpagesize()};
+}
+
+static void stay_flat(void (*run)(cl_program), int cycles) {
     set_up();
     cl_kernel kernel = build("kernel void k(global int *x) { *x = 1; }");
     cl_program program = INFO(cl_program, clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
-    size_t before = heap_after(program, 1000), after = heap_after(program, cycles);
-    printf("The heap had %zu bytes, and %zu after %d cycles.\n", before, after, cycles);
-    // The least block that could leak has 32 bytes.
-    CHECK(after < before + 10000 * 16);
+    struct Use before = use_after(run, program, 1000), after = use_after(run, program, cycles);
+    printf("Over %d cycles, the heap went from %zu bytes to %zu, and resident memory from %zu to "
+           "%zu.\n",
+           cycles, before.heap, after.heap, before.resident, after.resident);
+    // The least block that could leak has 32 bytes, and the least mapping a page.
+    CHECK(after.heap < before.heap + 10000 * 16);
+    CHECK(after.resident < before.resident + (4 << 20));
 }
 
 void memory_stays_flat(void) {
-    stay_flat(10000);
+    stay_flat(cycle, 10000);
+}
+
+void memory_stays_flat_as_programs_come_and_go(void) {
+    stay_flat(program_cycle, 3000);
 }
 
 // CI leaves this one out for its length.
 void memory_stays_flat_for_a_million_cycles(void) {
-    stay_flat(1000000);
+    stay_flat(cycle, 1000000);
 }
 
 void another_driver_works_beside_it(void) {
