@@ -267,7 +267,7 @@ unsafe impl Target for Wrapper {
         }
         let lost = Err(Error::new(ErrorKind::DeviceLost, "it fell off the bus"));
         if !runs {
-            drop(done);
+            done.finish(&lost);
             return lost;
         }
         let done = if self.is_lost.load(Relaxed) {

@@ -4,16 +4,21 @@ use std::fmt::Write;
 
 use raddle::reflect::{Parameter, ParameterKind, SpecConstant};
 use raddle::{Kernel, Listing};
+use raddle_kernel::access::Summary;
 use serde_json::{Value, json};
 
 use crate::number::{self, Number};
 use crate::outcome::{Result, bytes, print, print_json, shape, wrong};
-use crate::program::{Program, Sizes, declaration, type_name};
+use crate::placement::Placement;
+use crate::program::{Loaded, Program, Sizes, declaration, type_name};
+use crate::splitting::{self, Splitting};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     program: Program,
+    #[command(flatten)]
+    launch: splitting::Options,
     /// Also show the IR that the device runs
     #[arg(long)]
     ir: bool,
@@ -26,21 +31,33 @@ struct Findings {
     kernel: Kernel,
     /// The vector width, or the reason for none.
     summary: String,
+    splitting: Splitting,
     ir: Option<String>,
     assembly: Option<String>,
 }
 
 pub fn inspect(options: &Options, json: bool) -> Result<()> {
     let program = &options.program;
-    let module = program.load()?;
+    let Loaded { module, spirv, constants } =
+        program.load(&Placement::new(&program.device, false)?.device)?;
+    let code = raddle_kernel::read(&spirv, &constants).map_err(raddle::Error::from)?;
     let local = program.local.as_ref().map(three_sizes).transpose()?;
     let names = match &program.kernel {
         Some(name) => vec![name],
         None => module.signatures().iter().map(|signature| &signature.name).collect(),
     };
+    let kernels =
+        names.into_iter().map(|name| module.kernel(name)).collect::<raddle::Result<Vec<_>>>()?;
+    options.launch.check(&kernels)?;
     let mut all = Vec::new();
-    for name in names {
-        let kernel = module.kernel(name)?;
+    for kernel in kernels {
+        let entry = code.kernel(&kernel.signature().name).expect("the module has the kernel");
+        let splitting = Splitting::new(
+            &Summary::new(&code, entry),
+            &kernel,
+            &options.launch,
+            program.local.as_ref(),
+        )?;
         let listing = |listing| kernel.listing(listing, local, program.mode());
         // The arguments are worth showing even where there is no compiler.
         let summary = match listing(Listing::Summary) {
@@ -49,7 +66,7 @@ pub fn inspect(options: &Options, json: bool) -> Result<()> {
         };
         let ir = options.ir.then(|| listing(Listing::Ir)).transpose()?;
         let assembly = options.assembly.then(|| listing(Listing::Assembly)).transpose()?;
-        all.push(Findings { kernel, summary, ir, assembly });
+        all.push(Findings { kernel, summary, splitting, ir, assembly });
     }
     let (device, constants) = (module.device().to_string(), module.spec_constants());
     if json {
@@ -106,6 +123,7 @@ fn as_text(findings: &Findings, device: &str) -> String {
         bytes(signature.private_bytes)
     );
     let _ = writeln!(text, "  on {device}: {}", findings.summary.replace('\n', "\n    "));
+    text += &findings.splitting.text();
     for listing in [&findings.ir, &findings.assembly].into_iter().flatten() {
         let _ = writeln!(text, "\n{}", listing.trim_end());
     }
@@ -131,6 +149,7 @@ fn as_json(findings: &Findings) -> Value {
         "local_bytes": signature.local_bytes,
         "private_bytes": signature.private_bytes,
         "summary": findings.summary,
+        "splitting": findings.splitting.json(),
         "ir": findings.ir,
         "assembly": findings.assembly,
     })

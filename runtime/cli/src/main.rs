@@ -1,16 +1,21 @@
 //! The `raddle` command. Each subcommand is a module. `inspect` and `run` find their kernel through
 //! `program`, and `run` reads and writes files through `data`.
 
+mod config;
 mod conformance;
 mod data;
 mod devices;
 mod driver;
 mod inspect;
+mod measure;
 mod new_target;
 mod number;
 mod outcome;
+mod placement;
 mod program;
 mod run;
+mod splitting;
+mod value;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -36,6 +41,12 @@ enum Command {
     Run(run::Options),
     /// Show a module's kernels, their arguments, and the code that they become
     Inspect(inspect::Options),
+    /// Measure the devices and their links
+    Bench(measure::bench::Options),
+    /// Measure from which size and intensity on a task is faster on a GPU
+    Calibrate(measure::calibrate::Options),
+    /// Show or change the scheduler's config file
+    Config(config::Options),
     /// Test a device against the target specification
     Conformance(conformance::Options),
     /// Write a crate that is a working target, to start your own from
@@ -69,7 +80,9 @@ fn main() -> ExitCode {
     // Opening a target may load drivers, so a launch opens only its own.
     let problems = match command {
         Command::Devices => raddle::registry().problems(),
-        Command::Run(_) | Command::Inspect(_) => raddle::registry().skipped().to_vec(),
+        Command::Run(_) | Command::Inspect(_) | Command::Bench(_) | Command::Calibrate(_) => {
+            raddle::registry().skipped().to_vec()
+        }
         _ => Vec::new(),
     };
     for problem in problems {
@@ -79,6 +92,9 @@ fn main() -> ExitCode {
         Command::Devices => devices::list(json),
         Command::Run(options) => run::run(&options, json),
         Command::Inspect(options) => inspect::inspect(&options, json),
+        Command::Bench(options) => measure::bench::run(&options, json),
+        Command::Calibrate(options) => measure::calibrate::run(&options, json),
+        Command::Config(options) => config::run(&options, json),
         Command::Conformance(options) => conformance::run(&options, json),
         Command::NewTarget(options) => new_target::write(&options, json),
         Command::Icd(registration) => driver::register(&registration, json),

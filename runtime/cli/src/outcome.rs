@@ -35,6 +35,12 @@ impl Failure {
 
 impl From<raddle::Error> for Failure {
     fn from(error: raddle::Error) -> Self {
+        raddle::scheduler::Error::from(error).into()
+    }
+}
+
+impl From<raddle::scheduler::Error> for Failure {
+    fn from(error: raddle::scheduler::Error) -> Self {
         if error.is_invalid_input() {
             Self::Input(error.to_string())
         } else {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use raddle::reflect::{DataType, Parameter, ParameterKind};
-use raddle::{Constant, Device, DeviceKind, Kernel, Mode, Module, source};
+use raddle::reflect::{DataType, Parameter, ParameterKind, Signature};
+use raddle::{Constant, Device, Kernel, Mode, Module, Type, source};
 
 use crate::number;
 use crate::outcome::{Failure, Result, wrong};
@@ -15,9 +15,9 @@ pub struct Program {
     /// The kernel, if the module has several
     #[arg(long, value_name = "NAME")]
     pub kernel: Option<String>,
-    /// TARGET, TARGET:INDEX or all, as `raddle devices` lists them
-    #[arg(long, value_name = "D", default_value = "host")]
-    device: Vec<String>,
+    /// TARGET, TARGET:INDEX or all, as `raddle devices` lists them; several share the launch [default: host]
+    #[arg(long, value_name = "D")]
+    pub device: Vec<String>,
     /// The work-items of one work-group [default: chosen for the kernel]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     pub local: Option<Sizes>,
@@ -35,13 +35,20 @@ pub struct Program {
     constant: Vec<String>,
 }
 
+pub struct Loaded {
+    pub module: Module,
+    pub spirv: Vec<u8>,
+    /// The bits of the specialization constants that were set, by id.
+    pub constants: Vec<(u32, u64)>,
+}
+
 impl Program {
     pub fn mode(&self) -> Mode {
         if self.unchecked { Mode::Unchecked } else { Mode::Checked }
     }
 
     /// The device's own kernel, if the file is `builtin:NAME`.
-    pub fn builtin(&self) -> Result<Option<Kernel>> {
+    pub fn builtin(&self, device: &Device) -> Result<Option<Kernel>> {
         let Some(name) = self.file.to_str().and_then(|file| file.strip_prefix("builtin:")) else {
             return Ok(None);
         };
@@ -50,17 +57,19 @@ impl Program {
         if self.kernel.is_some() || !is_plain {
             return Err(wrong!("a built-in kernel takes no --kernel, -D, -I or --constant"));
         }
-        Ok(Some(self.device()?.builtin(name)?))
+        Ok(Some(device.builtin(name)?))
     }
 
-    pub fn load(&self) -> Result<Module> {
-        let (device, spirv) = (self.device()?, self.spirv()?);
+    pub fn load(&self, device: &Device) -> Result<Loaded> {
+        let spirv = self.spirv()?;
         let in_file = |error| Failure::from(error).within(self.file.display());
-        let mut module = Module::new(&device, &spirv).map_err(in_file)?;
-        if !self.constant.is_empty() {
-            let values = self.constant.iter().map(|setting| constant(&module, setting));
-            module = Module::specialized(&device, &spirv, &values.collect::<Result<Vec<_>>>()?)
-                .map_err(in_file)?;
+        let mut module = Module::new(device, &spirv).map_err(in_file)?;
+        let values = self.constant.iter().map(|setting| constant(&module, setting));
+        let values = values.collect::<Result<Vec<_>>>()?;
+        if !values.is_empty() {
+            let typed = values.iter().map(|&(id, ty, bits)| (id, Constant::from_bits(ty, bits)));
+            module =
+                Module::specialized(device, &spirv, &typed.collect::<Vec<_>>()).map_err(in_file)?;
         }
         if module.signatures().is_empty() {
             return Err(wrong!(
@@ -68,33 +77,8 @@ impl Program {
                 self.file.display()
             ));
         }
-        Ok(module)
-    }
-
-    fn device(&self) -> Result<Device> {
-        let mut devices = Vec::new();
-        for name in &self.device {
-            match name.as_str() {
-                "all" => devices.extend(
-                    raddle::devices()
-                        .into_iter()
-                        .filter(|d| d.target() == "host" || d.info().kind != DeviceKind::CPU),
-                ),
-                name => devices.push(raddle::device(name)?),
-            }
-        }
-        let mut names: Vec<_> = devices.iter().map(Device::to_string).collect();
-        names.sort();
-        names.dedup();
-        if names.len() > 1 {
-            return Err(wrong!(
-                "a launch cannot be split over devices; name one of {} with --device",
-                names.join(", ")
-            ));
-        }
-        devices
-            .pop()
-            .ok_or_else(|| wrong!("there is no device but `reference`; name that with --device"))
+        let constants = values.into_iter().map(|(id, _, bits)| (id, bits)).collect();
+        Ok(Loaded { module, spirv, constants })
     }
 
     fn spirv(&self) -> Result<Vec<u8>> {
@@ -118,7 +102,7 @@ impl Program {
     }
 }
 
-fn constant(module: &Module, setting: &str) -> Result<(u32, Constant)> {
+fn constant(module: &Module, setting: &str) -> Result<(u32, Type, u64)> {
     let (key, text) = setting
         .split_once('=')
         .ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))?;
@@ -131,7 +115,7 @@ fn constant(module: &Module, setting: &str) -> Result<(u32, Constant)> {
         return Err(wrong!("there is no specialization constant `{key}`; the module has {known}"));
     };
     let bits = number::parse(constant.ty, text).map_err(|why| wrong!("constant {key}: {why}"))?;
-    Ok((constant.id, Constant::from_bits(constant.ty, bits)))
+    Ok((constant.id, constant.ty, bits))
 }
 
 /// One number for each of one to three dimensions.
@@ -146,6 +130,18 @@ impl std::str::FromStr for Sizes {
         let sizes = sizes.filter(|sizes| sizes.len() <= 3);
         sizes.map(Self).ok_or("give one to three whole numbers, as in 1024,768")
     }
+}
+
+/// The index of the parameter that `name` gives by name or by index, if it is of a wanted kind.
+pub fn position(
+    signature: &Signature,
+    name: &str,
+    is_wanted: fn(ParameterKind) -> bool,
+) -> Option<usize> {
+    signature.parameters.iter().enumerate().position(|(at, parameter)| {
+        is_wanted(parameter.kind)
+            && (parameter.name.as_deref() == Some(name) || name.parse() == Ok(at))
+    })
 }
 
 /// A parameter much as OpenCL C declares it: `global f32x4 *positions`.

@@ -236,6 +236,11 @@ impl Device {
         })
     }
 
+    /// Fails, with the cause, if it has been found to be lost.
+    pub fn status(&self) -> Result<()> {
+        self.call(|_| Ok(()))
+    }
+
     /// Calls the target, unless the device is lost.
     pub(crate) fn call<T>(&self, call: impl FnOnce(&Proxy) -> raddle_mux::Result<T>) -> Result<T> {
         fork::check()?;

@@ -34,6 +34,7 @@ mod semaphore;
 mod step;
 mod submission;
 mod timeline;
+mod tracking;
 mod usage;
 
 pub use argument::Argument;

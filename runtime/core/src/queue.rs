@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use crate::commands::Meter;
 use crate::submission::Submission;
 use crate::timeline::Watch;
+use crate::tracking::Log;
 use crate::usage::Hold;
 use crate::{CommandBuffer, Device, Error, Point, Result, Semaphore, fork, lock};
 
@@ -17,11 +18,21 @@ use crate::{CommandBuffer, Device, Error, Point, Result, Semaphore, fork, lock};
 #[derive(Clone, Debug)]
 pub struct Queue {
     device: Device,
+    log: Option<Log>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device) -> Self {
-        Self { device }
+        Self { device, log: None }
+    }
+
+    pub(crate) fn logged(self, log: Log) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// Its device.
+    pub fn device(&self) -> &Device {
+        &self.device
     }
 
     /// Runs `commands` once all of `waits` are reached, and then raises each semaphore in `signals`.
@@ -52,6 +63,7 @@ impl Queue {
         // The result is settled last, so that whoever waited for it finds the others raised.
         let signals = signals.iter().cloned().chain([end]).collect();
         Submission::start(commands.clone(), waits, signals, None);
+        self.log.iter().for_each(|log| log.add(&pending));
         Ok(pending)
     }
 
@@ -81,13 +93,14 @@ impl Queue {
         drop(order);
         let waits = earlier.into_iter().filter(|work| !work.is_reported()).map(|work| work.end);
         Submission::start(commands, waits.collect(), vec![end], Some(hold));
+        Log::current(&self.device).inspect(|log| log.add(&pending));
         Ok(pending)
     }
 
     /// Checks `commands`, and makes the point that will mark their end.
     fn admit(&self, commands: &CommandBuffer) -> Result<(Pending, Point)> {
         self.device.owns(commands.device(), "the command buffer")?;
-        self.device.call(|_| Ok(()))?;
+        self.device.status()?;
         commands.usages().iter().try_for_each(|usage| usage.check_unmapped_here())?;
         fork::watch();
         let record =
@@ -141,6 +154,11 @@ impl Pending {
 
     pub(crate) fn is_reported(&self) -> bool {
         self.record.reported.load(Ordering::Acquire)
+    }
+
+    /// Whether it is still running, or has failed unknown to the program.
+    pub(crate) fn matters(&self) -> bool {
+        !self.is_reported() && !matches!(self.point().outcome(), Some(Ok(())))
     }
 
     fn report<T>(&self, outcome: Result<T>) -> Result<T> {

@@ -93,6 +93,13 @@ impl Point {
         Self { watch, semaphore: None }
     }
 
+    /// The same moment, which cannot be signalled.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_waiting(self) -> Self {
+        Self::wait_only(self.watch)
+    }
+
     pub(crate) fn is_wait_only(&self) -> bool {
         self.semaphore.is_none()
     }

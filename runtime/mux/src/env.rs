@@ -39,6 +39,7 @@ macro_rules! variables {
 
 variables! {
     TARGET_PATH: "none", "Folders of target libraries to load, separated as in `PATH`";
+    CONFIG: "`raddle/config.toml` in the XDG config folder", "The config file";
     CACHE_DIR: "`raddle` in the XDG cache folder", "Where compiled kernels are kept";
     HOST_DEVICES: "1", "How many devices share out the host's cores";
     HOST_MEMORY: "all of it", "Caps the MiB of memory that a host device states, by which programs size their work";

@@ -7,10 +7,11 @@ use raddle_mux::ErrorKind;
 use crate::scheduler::{self, Config};
 use crate::{Device, DeviceKind, Error, Result, Scheduler};
 
-/// The process's scheduler of the [`distinct`] devices of every target.
+/// The process's scheduler of the [`distinct`] devices of every target, with the user's
+/// [config](Config::load).
 pub fn all() -> scheduler::Result<&'static Scheduler> {
     static ALL: OnceLock<scheduler::Result<Scheduler>> = OnceLock::new();
-    let make = || Scheduler::new(&distinct(&crate::devices()), &Config::default());
+    let make = || Scheduler::new(&distinct(&crate::devices()), &Config::load()?);
     ALL.get_or_init(make).as_ref().map_err(Clone::clone)
 }
 

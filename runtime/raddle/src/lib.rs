@@ -42,6 +42,10 @@ pub use raddle_scheduler::Scheduler;
 #[doc = include_str!("../../../docs/api.md")]
 struct Manual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/routing.md")]
+struct Routing;
+
 /// The targets of this process: the built-in ones, then those in `RADDLE_TARGET_PATH`.
 pub fn registry() -> &'static Registry {
     static REGISTRY: OnceLock<Registry> = OnceLock::new();

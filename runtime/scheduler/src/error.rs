@@ -1,10 +1,12 @@
 //! Everything that can go wrong.
 
 use std::ops::Range;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use raddle_mux::ErrorKind;
 
-use crate::Strategy;
+use crate::{Strategy, Unavailable};
 
 /// The result of a call on a scheduler.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -80,8 +82,8 @@ pub enum Error {
     #[error("the job was cancelled")]
     Cancelled,
 
-    /// A job did not begin in time.
-    #[error("the job had not begun by its deadline, and was not run")]
+    /// A job or a task did not begin in time.
+    #[error("the work had not begun by its deadline, and was not run")]
     Deadline,
 
     /// The smallest part of a launch needs more memory than a device has.
@@ -93,6 +95,40 @@ pub enum Error {
     #[error("the host has no room for {bytes} more bytes; free some memory")]
     #[non_exhaustive]
     OutOfMemory { bytes: usize },
+
+    /// A config file is wrong.
+    #[error("{}{}: {problem}", .path.display(), .line.map_or(String::new(), |line| format!(":{line}")))]
+    #[non_exhaustive]
+    Config { path: PathBuf, line: Option<usize>, problem: String },
+
+    /// A config file could not be written.
+    #[error("cannot write {}: {cause}", .path.display())]
+    #[non_exhaustive]
+    ConfigNotSaved { path: PathBuf, cause: String },
+
+    /// A setting, or what was said of a task, makes no sense.
+    #[error("`{key}` {problem}")]
+    #[non_exhaustive]
+    Setting { key: String, problem: String },
+
+    /// No GPU executor has the name that was given.
+    #[error("{0}")]
+    NoSuchExecutor(String),
+
+    /// The GPU was chosen for a task, but no executor took it.
+    #[error("{task} cannot go to a GPU: {problem}")]
+    #[non_exhaustive]
+    NoGpu { task: String, why: Unavailable, problem: String },
+
+    /// A task's body failed or panicked, or the work that it queued failed.
+    #[error("{task} failed on {place}: {cause}")]
+    #[non_exhaustive]
+    Task { task: String, place: String, cause: String },
+
+    /// A task did not end in time.
+    #[error("{task} had not ended after its timeout of {timeout:?}")]
+    #[non_exhaustive]
+    TimedOut { task: String, timeout: Duration },
 
     /// Data is gone with a device.
     #[error(
@@ -108,7 +144,13 @@ impl Error {
     pub fn is_invalid_input(&self) -> bool {
         match self {
             Self::Runtime(error) => error.is_invalid_input(),
+            Self::NoGpu { why, .. } => {
+                matches!(why, Unavailable::Unregistered | Unavailable::Unnamed)
+            }
             Self::Splitter { .. }
+            | Self::ConfigNotSaved { .. }
+            | Self::Task { .. }
+            | Self::TimedOut { .. }
             | Self::Full { .. }
             | Self::Cancelled
             | Self::Deadline

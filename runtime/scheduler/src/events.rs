@@ -20,7 +20,11 @@ pub enum Event {
     Failed(Error),
     /// Work was turned away because a queue was full.
     Full(Error),
-    /// A job was not run in time, or ended late.
+    /// A task was refused, and never ran.
+    Rejected(Error),
+    /// A task did not end within its timeout.
+    TimedOut(Error),
+    /// A job or a task was not run in time, or ended late.
     #[non_exhaustive]
     Deadline {
         /// How long ago its deadline passed.
@@ -41,7 +45,10 @@ pub enum Event {
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Failed(cause) | Self::Full(cause) => cause.fmt(f),
+            Self::Failed(cause)
+            | Self::Full(cause)
+            | Self::Rejected(cause)
+            | Self::TimedOut(cause) => cause.fmt(f),
             Self::Deadline { late } => write!(f, "a deadline was missed by {late:?}"),
             Self::DeviceLost { device, cause } => write!(f, "{device} was lost: {cause}"),
             Self::Warning(text) => f.write_str(text),

@@ -11,19 +11,34 @@ const MOST_RECORDS: usize = 4096;
 const LARGE_TRANSFER: u64 = 64 << 10;
 const GUESSED_BYTES_A_SECOND: f64 = 8e9;
 
+/// How many samples an [`Estimate`] goes by.
+pub(crate) const RECENT: usize = 5;
+
 /// The lower median of the last few samples. A disturbed run does not move it, and a change of
 /// speed moves it within three.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Estimate {
-    recent: [f32; 5],
+    recent: [f32; RECENT],
     samples: usize,
     median: f32,
 }
 
 impl Estimate {
+    /// That of these samples, of which there are from 1 to [`RECENT`].
+    pub fn of(samples: &[f64]) -> Self {
+        let mut estimate = Self { samples: samples.len(), ..Self::default() };
+        estimate.recent.iter_mut().zip(samples).for_each(|(slot, &sample)| *slot = sample as f32);
+        estimate.find_median();
+        estimate
+    }
+
     pub fn add(&mut self, sample: f64) {
         self.recent[self.samples % self.recent.len()] = sample as f32;
         self.samples += 1;
+        self.find_median();
+    }
+
+    fn find_median(&mut self) {
         let mut sorted = self.recent;
         let sorted = &mut sorted[..self.samples.min(self.recent.len())];
         sorted.sort_unstable_by(f32::total_cmp);

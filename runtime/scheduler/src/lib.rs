@@ -1,7 +1,8 @@
 //! Makes many devices act as one. Programs import it as `raddle::scheduler`.
 //!
 //! A [`Scheduler`] is itself a target with one device, so buffers, kernels and queues are used as
-//! on any other. A [`Job`] adds a priority, a deadline and the like.
+//! on any other. A [`Job`] adds a priority, a deadline and the like. A [`Task`] has a body for the
+//! CPU and one for a GPU, and `routing` chooses between them.
 //!
 //! Beneath that, `target` turns commands into steps, and `shape` and `division` say what a launch
 //! touches and how it may be cut. A [`Strategy`] is a pure function from that and the `history` to
@@ -21,6 +22,7 @@ mod model;
 mod profile;
 mod report;
 mod room;
+mod routing;
 mod scheduler;
 mod shape;
 mod splitter;
@@ -29,12 +31,16 @@ mod strategy;
 mod target;
 mod trace;
 
-pub use config::Config;
+pub use config::{Config, ConfigFile, ConfigKey, RoutingConfig};
 pub use error::{Error, Result};
 pub use events::Event;
 pub use graph::{Graph, JobId};
 pub use job::{Job, Submitted};
 pub use report::{Reason, Report, Share};
+pub use routing::{
+    FallbackPolicy, GpuExecutorConfig, GpuTaskConfig, RegisterError, Routed, RoutingDecision,
+    RoutingReason, RoutingStatistics, Side, Task, TaskCharacteristics, TaskResult, Unavailable,
+};
 pub use scheduler::{DeviceState, Scheduler};
 pub use splitter::{Output, Parts, Splitter, SplitterError, Work, c};
 pub use statistics::{DeviceStatistics, Statistics};

@@ -23,6 +23,12 @@ pub(crate) fn work(counts: &Counts) -> f64 {
     dot(counts, &GUESSED_WEIGHTS).max(1.0)
 }
 
+/// The bytes that a launch touches, and its arithmetic with each maths call as so many operations.
+pub(crate) fn bytes_and_operations(counts: &Counts) -> (f64, f64) {
+    let [_, _, operations, calls, .., bytes] = *counts;
+    (bytes, operations + calls * GUESSED_WEIGHTS[3])
+}
+
 fn dot(a: &Counts, b: &Counts) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -12,6 +12,7 @@ use crate::executor::{Clock, Executor};
 use crate::job::{Admission, Terms};
 use crate::member::Member;
 use crate::room::Room;
+use crate::routing::Router;
 use crate::target::{Combined, Commands, NAME};
 use crate::{
     Config, Error, Event, Graph, Job, Result, Splitter, Statistics, Strategy, Submitted, Trace,
@@ -29,6 +30,7 @@ struct Handle {
     device: Device,
     members: Vec<Device>,
     room: Arc<Room>,
+    router: Arc<Router>,
 }
 
 /// Whether a device is given work.
@@ -49,6 +51,7 @@ impl Drop for Handle {
             // Nothing could resume it later.
             self.executor.set_paused(false);
             self.executor.save_profile();
+            self.router.retire();
         }
     }
 }
@@ -74,11 +77,14 @@ impl Scheduler {
         if let Some(problem) = problem {
             return Err(Error::Devices { problem });
         }
+        config.routing.check()?;
         let members = devices.iter().cloned().map(Member::new).chain([Member::clerk()?]);
         let executor = Arc::new(Executor::new(members.collect(), config, clock));
         let device = Device::of_target(NAME, Arc::new(Combined(executor.clone())))?.remove(0);
         let room = Room::new(config.queue_limit);
-        let scheduler = Self(Arc::new(Handle { executor, device, members: devices.into(), room }));
+        let router = Router::new(executor.clone(), config.routing);
+        let scheduler =
+            Self(Arc::new(Handle { executor, device, members: devices.into(), room, router }));
         // A config serves many schedulers, so it may name devices that this one lacks.
         let named = |names: &[String]| -> Vec<_> {
             let is_named = |name: &str, it: &Device| {
@@ -217,6 +223,10 @@ impl Scheduler {
     /// seconds while it learns, and when the scheduler is dropped. A failure is a warning.
     pub fn save_profile(&self) {
         self.0.executor.save_profile();
+    }
+
+    pub(crate) fn router(&self) -> &Arc<Router> {
+        &self.0.router
     }
 
     fn member(&self, device: &Device) -> Result<usize> {

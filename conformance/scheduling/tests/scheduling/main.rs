@@ -6,6 +6,7 @@ mod faults;
 mod harness;
 mod memory;
 mod programs;
+mod routing;
 mod seeing;
 mod simulated;
 mod splitters;

@@ -15,7 +15,7 @@ use crate::outcome::{Failure, Result, print, print_json, wrong};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The device: TARGET or TARGET:INDEX [default: host, or the library's first]
+    /// The device: TARGET, TARGET:INDEX, or all for the scheduler of them all [default: host, or the library's first]
     #[arg(long, value_name = "D")]
     device: Option<String>,
     /// Test the target in this library, and load no other
@@ -98,6 +98,9 @@ fn open(library: Option<&Path>, name: Option<&str>) -> std::result::Result<Devic
                 None => {}
             }
             (&alone, alone.devices().first().map(Device::to_string))
+        }
+        None if name.is_some_and(crate::placement::is_all) => {
+            return raddle::device("all").map_err(|error| error.to_string());
         }
         None => (raddle::registry(), Some("host".into())),
     };

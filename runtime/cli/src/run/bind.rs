@@ -7,10 +7,10 @@ use raddle::reflect::{DataType, Parameter, ParameterKind, Signature};
 use raddle::{Argument, Block, Buffer, Device, Image, ImageKind, Recorder};
 
 use super::argument::Form;
-use super::value;
 use crate::data::{ANY_TEXEL, Input, Layout, Output};
 use crate::outcome::{Result, wrong};
 use crate::program::declaration;
+use crate::value;
 
 pub struct Bindings {
     arguments: Vec<Argument>,
@@ -18,6 +18,8 @@ pub struct Bindings {
 }
 
 struct FileBuffer {
+    /// The index of its argument.
+    argument: usize,
     buffer: Buffer<u8>,
     /// What the kernel is given in the buffer's place, and is copied from and to it.
     image: Option<Image>,
@@ -102,7 +104,7 @@ impl Bindings {
         };
         let output = result.map(|path| Output::new(path, &layout)).transpose()?;
         if let Some(output) = &output {
-            if self.outputs().any(|(earlier, _)| earlier.collides_with(output)) {
+            if self.writes_to(output) {
                 return Err(wrong!(
                     "an earlier result goes to {} too; give each its own file",
                     output.path().display()
@@ -126,12 +128,28 @@ impl Bindings {
             },
             _ => (buffer.region().with_element(None).into(), None),
         };
-        self.buffers.push(FileBuffer { buffer, image, layout, input, output });
+        self.buffers.push(FileBuffer {
+            argument: self.arguments.len(),
+            buffer,
+            image,
+            layout,
+            input,
+            output,
+        });
         Ok(argument)
     }
 
     fn outputs(&self) -> impl Iterator<Item = (&Output, &FileBuffer)> {
         self.buffers.iter().filter_map(|bound| Some((bound.output.as_ref()?, bound)))
+    }
+
+    pub fn writes_to(&self, output: &Output) -> bool {
+        self.outputs().any(|(ours, _)| ours.collides_with(output))
+    }
+
+    /// The bytes of the buffer that an argument is given.
+    pub fn size_of(&self, argument: usize) -> Option<usize> {
+        self.buffers.iter().find(|bound| bound.argument == argument).map(|bound| bound.buffer.len())
     }
 
     pub fn arguments(&self) -> Vec<Argument> {

@@ -5,19 +5,24 @@ mod argument;
 mod bind;
 mod progress;
 mod report;
-mod value;
+mod scheduling;
+mod touches;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use raddle::{Kernel, Launch, Mode, Module};
+use raddle::scheduler::{self, Event, Job};
+use raddle::{Kernel, Launch, Mode, Module, Recorder, Scheduler};
 
-use crate::outcome::{Result, wrong};
+use crate::outcome::{Result, remark, wrong};
+use crate::placement::Placement;
 use crate::program::{Program, Sizes};
 use bind::Bindings;
 use progress::Progress;
 use report::{DivertedOutput, Report};
+use scheduling::{Scheduling, Sharing};
+use touches::Stated;
 
 const ARGUMENTS: &str = "\
 Each ARG is one of these, in the order of the kernel's parameters:
@@ -45,16 +50,36 @@ pub struct Options {
     /// Time N launches, each from the same data
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
+    #[command(flatten)]
+    scheduling: Scheduling,
     /// The kernel's arguments
     #[arg(value_name = "ARG")]
     arguments: Vec<OsString>,
 }
 
 pub fn run(options: &Options, json: bool) -> Result<()> {
-    let (program, start) = (&options.program, Instant::now());
-    let kernel = match program.builtin()? {
+    let start = Instant::now();
+    let placement = Placement::new(&options.program.device, options.scheduling.is_wanted())?;
+    let Some(scheduler) = &placement.scheduler else {
+        return run_on(&placement, options, start, json);
+    };
+    options.scheduling.strategy.inspect(|&strategy| scheduler.set_strategy(strategy));
+    let events = scheduler.subscribe();
+    let outcome = run_on(&placement, options, start, json);
+    scheduler.save_profile();
+    for event in
+        events.try_iter().filter(|it| matches!(it, Event::Warning(_) | Event::DeviceLost { .. }))
+    {
+        remark(format_args!("warning: {event}\n"));
+    }
+    outcome
+}
+
+fn run_on(placement: &Placement, options: &Options, start: Instant, json: bool) -> Result<()> {
+    let (program, scheduler) = (&options.program, placement.scheduler.as_ref());
+    let kernel = match program.builtin(&placement.device)? {
         Some(kernel) => kernel,
-        None => choose(&program.load()?, program.kernel.as_deref())?,
+        None => choose(&program.load(&placement.device)?.module, program.kernel.as_deref())?,
     };
     let loading = start.elapsed();
 
@@ -67,24 +92,39 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     }
     let mut bindings = Bindings::new(kernel.device(), kernel.signature(), &options.arguments)?;
     let launch = launch.args(bindings.arguments());
+    let stated = options.scheduling.touches.iter();
+    let stated = stated.map(|it| it.bind(kernel.signature(), &bindings, options.global.0.len()));
+    let stated = stated.collect::<Result<Vec<_>>>()?;
+    let records = options.scheduling.records(|output| bindings.writes_to(output))?;
 
     let start = Instant::now();
     launch.prepare(program.mode())?;
     let compiling = loading + start.elapsed();
 
     bindings.load()?;
+    scheduler.inspect(|scheduler| records.begin(scheduler));
+    let mut last = None;
     let diverted = json.then(DivertedOutput::new).transpose()?;
     let launches = Progress::during(options.repeat.get(), |progress| {
         let once = |number| {
             if number > 0 {
                 bindings.reset()?;
             }
-            time(&launch, program.mode(), progress)
+            let start = Instant::now();
+            match scheduler {
+                Some(scheduler) => {
+                    last = share(scheduler, &launch, &stated, program.mode(), progress)?
+                }
+                None => run_whole(&launch, program.mode(), progress)?,
+            }
+            Ok(start.elapsed())
         };
         (0..options.repeat.get()).map(once).collect::<Result<Vec<_>>>()
     });
     drop(diverted);
 
+    let (launches, saved) = (launches?, bindings.save()?);
+    scheduler.map(|scheduler| records.save(scheduler)).transpose()?;
     let report = Report {
         kernel: &kernel.signature().name,
         device: kernel.device(),
@@ -92,8 +132,11 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
         local: &launch.local_size()?[..options.global.0.len()],
         mode: program.mode(),
         compiling,
-        launches: launches?,
-        saved: bindings.save()?,
+        launches,
+        saved,
+        sharing: last
+            .zip(scheduler)
+            .map(|(last, it)| Sharing { last, statistics: it.statistics() }),
     };
     report.print(json)
 }
@@ -112,13 +155,35 @@ fn choose(module: &Module, name: Option<&str>) -> Result<Kernel> {
     }
 }
 
-fn time(launch: &Launch, mode: Mode, progress: &Progress) -> Result<Duration> {
-    let start = Instant::now();
+fn run_whole(launch: &Launch, mode: Mode, progress: &Progress) -> Result<()> {
     let pending = match mode {
         // SAFETY: by asking for this, the user vouches for the kernel.
         Mode::Unchecked => unsafe { launch.run_unchecked() },
         _ => launch.run(),
-    };
-    progress.follow(pending?).wait()?;
-    Ok(start.elapsed())
+    }?;
+    let followed = pending.clone();
+    progress.follow(move || followed.progress());
+    Ok(pending.wait()?)
+}
+
+/// Gives no report of a launch that has no work-items.
+fn share(
+    scheduler: &Scheduler,
+    launch: &Launch,
+    stated: &[Stated],
+    mode: Mode,
+    progress: &Progress,
+) -> Result<Option<scheduler::Report>> {
+    let mut recorder = Recorder::new(scheduler.device());
+    match mode {
+        // SAFETY: as above.
+        Mode::Unchecked => unsafe { recorder.launch_unchecked(launch) },
+        _ => recorder.launch(launch),
+    }?;
+    let job = stated.iter().fold(Job::commands(recorder), |job, stated| stated.add_to(job));
+    let submitted = scheduler.submit(&job)?;
+    let followed = submitted.clone();
+    progress.follow(move || followed.progress());
+    submitted.wait()?;
+    Ok(submitted.reports().pop())
 }

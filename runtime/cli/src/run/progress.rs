@@ -2,20 +2,21 @@
 
 use std::io::IsTerminal;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
-
-use raddle::Pending;
 
 use crate::outcome::remark;
 
 /// Work that is over sooner says nothing.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// Gives how many work-groups of a launch have run, and how many there are.
+type Meter = Box<dyn Fn() -> (u64, u64) + Send>;
+
 pub struct Progress {
     launches: u32,
     /// The launch that is running, and how many came before it.
-    current: Mutex<Option<(Arc<Pending>, u32)>>,
+    current: Mutex<Option<(Meter, u32)>>,
 }
 
 impl Progress {
@@ -30,12 +31,10 @@ impl Progress {
         })
     }
 
-    /// Makes `pending` the launch that is running.
-    pub fn follow(&self, pending: Pending) -> Arc<Pending> {
-        let pending = Arc::new(pending);
+    /// Follows the launch that is now running.
+    pub fn follow(&self, meter: impl Fn() -> (u64, u64) + Send + 'static) {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
-        *current = Some((pending.clone(), current.as_ref().map_or(0, |(_, before)| before + 1)));
-        pending
+        *current = Some((Box::new(meter), current.as_ref().map_or(0, |(_, before)| before + 1)));
     }
 
     fn report(&self, done: &Receiver<()>) {
@@ -60,7 +59,7 @@ impl Progress {
     fn line(&self, elapsed: Duration) -> String {
         let current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         let ((done, groups), before) =
-            current.as_ref().map_or(((0, 0), 0), |(p, before)| (p.progress(), *before));
+            current.as_ref().map_or(((0, 0), 0), |(meter, before)| (meter(), *before));
         let share =
             (f64::from(before) + done as f64 / groups.max(1) as f64) / f64::from(self.launches);
         let mut line = format!("{:.0}%: {done} of {groups} work-groups", (share * 100.0).floor());

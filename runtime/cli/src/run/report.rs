@@ -9,6 +9,7 @@ use raddle::{Device, Mode};
 use serde_json::json;
 
 use super::bind::Saved;
+use super::scheduling::Sharing;
 use crate::outcome::{Failure, Result, print_json, remark, shape};
 
 pub struct Report<'a> {
@@ -20,6 +21,7 @@ pub struct Report<'a> {
     pub compiling: Duration,
     pub launches: Vec<Duration>,
     pub saved: Vec<Saved>,
+    pub sharing: Option<Sharing>,
 }
 
 impl Report<'_> {
@@ -43,6 +45,7 @@ impl Report<'_> {
                 "compile_seconds": self.compiling.as_secs_f64(),
                 "launch_seconds": self.launches.iter().map(Duration::as_secs_f64).collect::<Vec<_>>(),
                 "median_seconds": median.as_secs_f64(),
+                "scheduling": self.sharing.as_ref().map(Sharing::json),
                 "outputs": outputs.collect::<Vec<_>>(),
             }));
         }
@@ -63,6 +66,9 @@ impl Report<'_> {
             time(self.compiling),
             time(median)
         ));
+        if let Some(sharing) = &self.sharing {
+            remark(format_args!("{}", sharing.text()));
+        }
         for Saved { path, layout, note } in &self.saved {
             let note = note.as_ref().map_or(String::new(), |note| format!("; {note}"));
             remark(format_args!("wrote {} ({layout}{note})\n", path.display()));
@@ -71,7 +77,7 @@ impl Report<'_> {
     }
 }
 
-fn time(duration: Duration) -> String {
+pub fn time(duration: Duration) -> String {
     match duration.as_secs_f64() {
         seconds @ 1.0.. => format!("{seconds:.2} s"),
         seconds @ 0.01.. => format!("{:.1} ms", seconds * 1e3),

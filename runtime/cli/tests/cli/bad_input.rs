@@ -47,7 +47,6 @@ fn a_wrong_name_gets_the_right_ones() {
     sandbox.fails("inspect k.spv --kernel sapxy", 2, &["sapxy", "saxpy, copy"]);
     sandbox.fails("run k.spv --global 1", 2, &["--kernel", "saxpy, copy"]);
     sandbox.fails("run k.spv --device gpu --global 1", 2, &["gpu", "host:0", "reference:0"]);
-    sandbox.fails("run k.spv --device host --device reference --global 1", 2, &["cannot be split"]);
 }
 
 #[test]

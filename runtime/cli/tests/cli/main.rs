@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod broken;
+mod config;
 mod conformance;
 mod driver;
 mod header;
@@ -16,4 +17,5 @@ mod reports;
 mod results;
 mod run;
 mod sandbox;
+mod scheduling;
 mod source;

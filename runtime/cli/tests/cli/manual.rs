@@ -33,10 +33,36 @@ fn the_table_of_variables_is_that_of_the_code() {
 }
 
 #[test]
+fn the_table_of_config_keys_is_that_of_the_code() {
+    use raddle::scheduler::{Config, ConfigKey};
+    let row = |key: &ConfigKey| {
+        let default = match key.name {
+            "profile" => "`raddle/profile.json` in the XDG state folder".to_owned(),
+            _ => format!("`{}`", Config::default().get(key)),
+        };
+        format!("| `{}` | {default} | {} |", key.name, key.meaning)
+    };
+    let page = page("docs/configuration.md");
+    let documented = page.lines().skip_while(|line| !line.starts_with("| Key |")).skip(2);
+    let documented = documented.take_while(|line| line.starts_with('|'));
+    assert_eq!(Vec::from_iter(documented), Vec::from_iter(ConfigKey::all().iter().map(row)));
+}
+
+#[test]
 fn the_manual_has_every_option() {
     let (sandbox, page) = (Sandbox::new(), page("docs/command-line.md"));
-    for command in ["run", "inspect", "devices", "conformance", "new-target", "icd install", "exec"]
-    {
+    for command in [
+        "run",
+        "inspect",
+        "devices",
+        "bench",
+        "calibrate",
+        "config",
+        "conformance",
+        "new-target",
+        "icd install",
+        "exec",
+    ] {
         let help = sandbox.succeeds(&format!("{command} --help")).out;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {
             assert!(page.contains(option), "{command} {option}");

@@ -112,6 +112,7 @@ impl Sandbox {
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command
             .env("RADDLE_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("kernel-cache"));
+        command.env("RADDLE_CONFIG", "config.toml").env("XDG_STATE_HOME", self.path("state"));
         command
     }
 

@@ -85,7 +85,8 @@ fn named(name: &str) -> Vec<raddle::Device> {
 
 /// The device that stands for `members`. Its scheduler lives as long as the process.
 fn combined(members: &[raddle::Device]) -> Option<raddle::Device> {
-    let scheduler = Scheduler::new(members, &Config::default()).map_err(warn).ok()?;
+    let scheduler = Config::load().and_then(|config| Scheduler::new(members, &config));
+    let scheduler = scheduler.map_err(warn).ok()?;
     Some(Box::leak(Box::new(scheduler)).device().clone())
 }
 

@@ -42,6 +42,8 @@ use crate::{
     Config, DeviceState, Error, Result, Splitter, Statistics, Strategy, Trace, lock, profile,
 };
 use deadlines::Deadlines;
+pub(crate) use deadlines::Timed;
+pub(crate) use effects::when_settled;
 pub(crate) use nodes::{Cause, NodeId, Semaphore};
 use nodes::{Dispatch, Points};
 use state::State;
@@ -83,6 +85,11 @@ impl Executor {
         &self.members[..self.members.len() - 1]
     }
 
+    /// The seconds on its clock.
+    pub fn now(&self) -> f64 {
+        (self.clock)()
+    }
+
     /// Changes the state, and does all that follows from it.
     fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
         let now = (self.clock)();
@@ -122,8 +129,10 @@ impl Executor {
             job.as_ref().map(|job| &job.terms).filter(|terms| terms.deadline.is_some()).cloned();
         let dispatch = Dispatch { commands, divisions, strategy, job, waits, signals, done };
         self.update(|state| state.admit(dispatch));
-        if let Some(terms) = timed {
-            self.deadlines.watch(self, &terms);
+        if let Some(terms) = timed
+            && let Some(deadline) = terms.deadline
+        {
+            self.watch(deadline, terms);
         }
     }
 
