@@ -1,0 +1,46 @@
+//! What scheduling adds to a launch of one work-item.
+
+use std::time::Instant;
+
+use raddle::scheduler::Strategy;
+use raddle::{Buffer, Device, Module};
+
+use crate::timing::{heading, medians, row, scheduler};
+use crate::{Result, report};
+
+const ROUNDS: usize = 7;
+const SOURCE: &str = "kernel void count(global ulong *x) { ++*x; }";
+
+pub fn measure() -> Result<()> {
+    let devices = raddle::device("host")?.partition(&[1, 1])?;
+    let mut rows = heading(&["Launches", "Direct", "Scheduled", "Added"]);
+    for (manner, waits_for_each) in [("each waited for", true), ("in a stream", false)] {
+        for count in [10_000, 100_000] {
+            let figures = medians(ROUNDS, || {
+                let direct = microseconds(&devices[0], count, waits_for_each)?;
+                let all = scheduler(&devices, Strategy::Auto)?;
+                let scheduled = microseconds(all.device(), count, waits_for_each)?;
+                Ok([direct, scheduled, scheduled - direct])
+            })?;
+            rows.push(row(format!("{count}, {manner}"), figures));
+        }
+    }
+    report::print("Microseconds a launch, under auto on two devices", &rows);
+    Ok(())
+}
+
+fn microseconds(device: &Device, count: u64, waits_for_each: bool) -> Result<f64> {
+    let x = Buffer::<u64>::zeroed(device, 1)?;
+    let launch = Module::from_source(device, SOURCE)?.kernel("count")?.launch(1).arg(&x);
+    launch.run()?.wait()?;
+    let start = Instant::now();
+    for left in (0..count).rev() {
+        let pending = launch.run()?;
+        if waits_for_each || left == 0 {
+            pending.wait()?;
+        }
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    assert_eq!(x.to_vec()?, [count + 1]);
+    Ok(seconds * 1e6 / count as f64)
+}
