@@ -76,6 +76,10 @@ impl Submission {
     ) {
         let submission =
             Self { commands, waits, signals, hold, passed: 0, promised: Vec::new(), failure: None };
+        // With nothing to wait for, it needs no waker.
+        if submission.waits.is_empty() && submission.hold.is_some() {
+            return submission.dispatch();
+        }
         Arc::new(Held(Mutex::new(Some(submission)))).advance();
     }
 

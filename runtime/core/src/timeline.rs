@@ -210,6 +210,10 @@ impl Watch {
 
     /// Blocks until the value is settled, or says `false` at `deadline`.
     pub fn wait_until(&self, deadline: Option<Instant>) -> Result<bool> {
+        fork::check()?;
+        if let Some(outcome) = self.timeline.outcome(self.value) {
+            return outcome.map(|()| true);
+        }
         let mut watch = self.clone();
         Ok(block_on(deadline, |context| watch.poll(context))?.is_some())
     }

@@ -8,6 +8,10 @@ use super::transfer::Rows;
 use super::{Argument, Call, Engine, Launch, Progress, object, transfer};
 use crate::{Callback, Command, Error, ErrorKind, Grid, Result};
 
+/// The most work-items, or words moved, of a command buffer that may well take less time than
+/// waking a thread.
+const SMALL: u64 = 1 << 16;
+
 pub(super) struct ResolvedLaunch<E: Engine> {
     kernel: Arc<Kernel<E>>,
     grid: Grid,
@@ -141,6 +145,20 @@ impl<E: Engine> Step<E> {
         }
     }
 
+    fn items(&self) -> u64 {
+        match self {
+            Self::Copy { extent, .. } | Self::Fill { extent, .. } => {
+                extent.iter().product::<usize>() as u64 / 4
+            }
+            Self::Launch(ResolvedLaunch { grid, .. }) => grid
+                .group_count
+                .into_iter()
+                .chain(grid.local.map(u64::from))
+                .fold(1, u64::saturating_mul),
+            Self::Callback(_) | Self::Query { .. } => 1,
+        }
+    }
+
     /// # Safety
     /// The command was valid, and all its memory is still alive.
     unsafe fn run(&self, device: &Device, progress: &Progress) -> Result<()> {
@@ -171,6 +189,7 @@ impl<E: Engine> Step<E> {
 
 pub(super) struct Commands<E: Engine> {
     steps: Vec<Step<E>>,
+    pub is_small: bool,
     pub progress: Progress,
 }
 
@@ -185,7 +204,9 @@ impl<E: Engine> Commands<E> {
     pub unsafe fn new(commands: &[Command<'_>]) -> Self {
         // SAFETY: the caller vouches for the handles.
         let steps = commands.iter().map(|command| unsafe { Step::new(command) });
-        Self { steps: steps.collect(), progress: Progress::default() }
+        let steps: Vec<_> = steps.collect();
+        let is_small = steps.iter().map(Step::items).fold(0, u64::saturating_add) <= SMALL;
+        Self { steps, is_small, progress: Progress::default() }
     }
 
     /// Runs the steps in order, up to the first that fails.

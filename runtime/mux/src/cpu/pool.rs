@@ -3,6 +3,9 @@
 //! Tasks run one at a time, in order. The running task may open a *job* with a fixed number of
 //! seats, which idle threads take. A thread that waits for a task works as the pool's own do, so a
 //! small launch needs no other thread, and a large one runs on as many threads as there are cores.
+//!
+//! Waking a worker takes longer than a small task does. So while the program keeps coming to wait,
+//! small tasks are *left* for it, and one worker looks now and then to see that none is forgotten.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -16,6 +19,11 @@ use crate::{Error, ErrorKind, Result};
 
 /// How long a thread looks for work before it sleeps: a few times the cost of waking it.
 const SPIN: Duration = Duration::from_micros(100);
+/// How long a task is left for a waiting thread, and how often a worker looks.
+const GRACE: Duration = Duration::from_micros(20);
+const NAP: Duration = Duration::from_micros(150);
+/// After a task was left in vain, this many waits must come before another is.
+const DOUBT: u32 = 32;
 const WORKER_STACK: usize = 16 << 20;
 /// The stack that a waiting thread must have left, to be given work.
 const HELPER_STACK: usize = 1 << 20;
@@ -51,6 +59,16 @@ struct State {
     calls: usize,
     /// Threads that will look at the state without being woken.
     looking: usize,
+    /// Those of the threads that spin which wait for work to end, rather than to come.
+    awaiting: usize,
+    /// Whether a worker that sleeps will wake by itself.
+    is_watched: bool,
+    /// Since when the first task has been left.
+    left_at: Option<Instant>,
+    /// Whether a thread has come to wait since the last nap began.
+    was_helped: bool,
+    /// How many waits must come before a task is left again.
+    doubt: u32,
     /// Whether workers are to end, rather than sleep.
     closed: bool,
 }
@@ -109,7 +127,9 @@ impl Pool {
         while let Some(job) = state.job.as_mut().filter(|job| job.inside > 0) {
             job.seats = 0..0;
             if patient {
+                state.awaiting += 1;
                 (state, patient) = self.spin(state);
+                state.awaiting -= 1;
             } else {
                 job.owner_asleep = true;
                 state = self.0.job_emptied.wait(state).unwrap_or_else(PoisonError::into_inner);
@@ -123,7 +143,7 @@ impl Pool {
     }
 
     /// Adds a task, which must not panic.
-    pub(super) fn queue(&self, task: Task) -> Result<()> {
+    pub(super) fn queue(&self, is_small: bool, task: Task) -> Result<()> {
         let mut state = lock(&self.0.state);
         if state.workers == 0 {
             self.start_worker(&mut state).map_err(|error| {
@@ -131,7 +151,11 @@ impl Pool {
             })?;
         }
         state.tasks.push_back(task);
-        if !state.task_running {
+        if state.task_running {
+            // Its thread takes this one next, or calls another.
+        } else if is_small && state.doubt == 0 && (state.is_watched || state.looking > 0) {
+            state.left_at.get_or_insert_with(Instant::now);
+        } else {
             self.call(state, 1);
         }
         Ok(())
@@ -151,17 +175,19 @@ impl Pool {
             return;
         }
         let mut state = lock(&self.0.state);
+        (state.was_helped, state.doubt) = (true, state.doubt.saturating_sub(1));
         let mut patient = true;
         // Checked under the lock, so that work that comes after the awaited task is never taken.
         while !done() {
             let worked;
+            state.left_at = None;
             (state, worked) = self.work(state);
             if worked {
                 patient = true;
             } else if patient && state.workers - state.asleep < self.threads() {
-                state.looking += 1;
+                (state.looking, state.awaiting) = (state.looking + 1, state.awaiting + 1);
                 (state, patient) = self.spin(state);
-                state.looking -= 1;
+                (state.looking, state.awaiting) = (state.looking - 1, state.awaiting - 1);
             } else {
                 break;
             }
@@ -180,6 +206,9 @@ impl Pool {
         state.looking -= 1;
         let mut patient = true;
         loop {
+            if state.left_at.take_if(|at| at.elapsed() > GRACE).is_some() {
+                state.doubt = DOUBT;
+            }
             let worked;
             (state, worked) = self.work(state);
             // Spinning leaves one core to the program.
@@ -194,14 +223,32 @@ impl Pool {
                 (state, patient) = self.spin(state);
                 state.looking -= 1;
             } else {
-                state.asleep += 1;
-                let woken = self.0.work_came.wait_while(state, |state| state.calls == 0);
-                state = woken.unwrap_or_else(PoisonError::into_inner);
-                state.calls -= 1;
-                state.looking -= 1;
-                patient = true;
+                (state, patient) = self.sleep(state);
             }
         }
+    }
+
+    /// Sleeps until it is called or, if tasks may be left, for a nap. Says whether it was called.
+    fn sleep<'a>(&'a self, mut state: Guard<'a>) -> (Guard<'a>, bool) {
+        let is_uncalled = |state: &mut State| state.calls == 0;
+        let may_be_left = state.left_at.is_some() || state.was_helped && state.doubt == 0;
+        state.asleep += 1;
+        if may_be_left && !state.is_watched {
+            (state.is_watched, state.was_helped) = (true, false);
+            let woken = self.0.work_came.wait_timeout_while(state, NAP, is_uncalled);
+            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+            state.is_watched = false;
+        } else {
+            let woken = self.0.work_came.wait_while(state, is_uncalled);
+            state = woken.unwrap_or_else(PoisonError::into_inner);
+        }
+        let was_called = state.calls > 0;
+        if was_called {
+            (state.calls, state.looking) = (state.calls - 1, state.looking - 1);
+        } else {
+            state.asleep -= 1;
+        }
+        (state, was_called)
     }
 
     /// Takes a seat in the job, or runs the next task. Says whether there was either.
@@ -223,6 +270,7 @@ impl Pool {
                 self.0.job_emptied.notify_one();
             }
         } else if !state.task_running
+            && state.left_at.is_none()
             && let Some(task) = state.tasks.pop_front()
         {
             state.task_running = true;
@@ -233,12 +281,15 @@ impl Pool {
         } else {
             return (state, false);
         }
-        self.0.changes.fetch_add(1, Ordering::Relaxed);
+        if state.awaiting > 0 {
+            self.0.changes.fetch_add(1, Ordering::Relaxed);
+        }
         (state, true)
     }
 
     /// Sees to it that `wanted` threads will look at the state, as far as there are any.
     fn call(&self, mut state: Guard<'_>, wanted: usize) {
+        state.left_at = None;
         let woken = wanted.saturating_sub(state.looking).min(state.asleep);
         state.asleep -= woken;
         state.calls += woken;
@@ -321,10 +372,13 @@ mod tests {
         let (sender, receiver) = mpsc::channel();
         let done = Arc::new(AtomicBool::new(false));
         let flag = done.clone();
-        pool.queue(Box::new(move |pool| {
-            sender.send(task(pool)).unwrap();
-            flag.store(true, Ordering::Release);
-        }))
+        pool.queue(
+            true,
+            Box::new(move |pool| {
+                sender.send(task(pool)).unwrap();
+                flag.store(true, Ordering::Release);
+            }),
+        )
         .unwrap();
         if help {
             pool.help(&|| done.load(Ordering::Acquire));
@@ -365,21 +419,35 @@ mod tests {
         let turn = Arc::new(AtomicUsize::new(0));
         for index in 0..3000 {
             let task_turn = turn.clone();
-            pool.queue(Box::new(move |pool| {
-                pool.share(3, &|_| ());
-                let _ = task_turn.compare_exchange(
-                    index,
-                    index + 1,
-                    Ordering::AcqRel,
-                    Ordering::Acquire,
-                );
-            }))
+            pool.queue(
+                index % 5 > 0,
+                Box::new(move |pool| {
+                    pool.share(3, &|_| ());
+                    let _ = task_turn.compare_exchange(
+                        index,
+                        index + 1,
+                        Ordering::AcqRel,
+                        Ordering::Acquire,
+                    );
+                }),
+            )
             .unwrap();
             if index % 7 == 0 {
                 pool.help(&|| turn.load(Ordering::Acquire) + 3 > index);
             }
         }
         assert_eq!(run(&pool, false, move |_| turn.load(Ordering::Acquire)), 3000);
+    }
+
+    #[test]
+    fn a_task_that_was_left_runs_though_nobody_comes() {
+        for threads in [1, 2] {
+            let pool = Pool::new(threads);
+            for round in 0..50 {
+                (0..2 * DOUBT).for_each(|_| run(&pool, true, |_| ()));
+                assert_eq!(run(&pool, false, move |_| round), round);
+            }
+        }
     }
 
     #[test]

@@ -87,7 +87,7 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         signals: List<'_, Point>,
         done: Completion,
     ) -> Result<()> {
-        let resolve = |points: List<'_, Point>| -> Vec<(Arc<Semaphore>, u64)> {
+        let resolve = |points: List<'_, Point>| -> smallvec::SmallVec<[(Arc<Semaphore>, u64); 1]> {
             // SAFETY: the handles are live, and of this type.
             points.iter().map(|point| (unsafe { object(point.semaphore.0) }, point.value)).collect()
         };
@@ -96,23 +96,28 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         let commands = unsafe { object::<Commands<E>>(commands.0) };
         let device = self.devices.get(device);
         let queue = device.clone();
-        queue.pool.queue(Box::new(move |_| {
-            let run = || {
-                for (semaphore, value) in &waits {
-                    semaphore.outcome(*value).expect("a wait is dispatched after its signal")?;
+        queue.pool.queue(
+            commands.is_small,
+            Box::new(move |_| {
+                let run = || {
+                    for (semaphore, value) in &waits {
+                        semaphore
+                            .outcome(*value)
+                            .expect("a wait is dispatched after its signal")?;
+                    }
+                    // SAFETY: the commands are valid, and their memory lives until `done` is finished.
+                    unsafe { commands.run(&device) }
+                };
+                let result = catch_unwind(AssertUnwindSafe(run));
+                let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
+                drop(commands);
+                // In this order, a thread that returns from `help` finds the outcome reported.
+                done.finish(&result);
+                for (semaphore, value) in &signals {
+                    semaphore.settle(*value, &result);
                 }
-                // SAFETY: the commands are valid, and their memory lives until `done` is finished.
-                unsafe { commands.run(&device) }
-            };
-            let result = catch_unwind(AssertUnwindSafe(run));
-            let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
-            drop(commands);
-            // In this order, a thread that returns from `help` finds the outcome reported.
-            done.finish(&result);
-            for (semaphore, value) in &signals {
-                semaphore.settle(*value, &result);
-            }
-        }))
+            }),
+        )
     }
 
     unsafe fn buffer_address(&self, buffer: BufferHandle) -> Result<*mut u8> {
