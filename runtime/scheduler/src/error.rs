@@ -137,6 +137,14 @@ pub enum Error {
     )]
     #[non_exhaustive]
     DataLost { buffer: String, bytes: Range<u64>, device: String },
+
+    /// A checked part with stated ranges made a bad access.
+    #[error(
+        "a stated range may be too small: a part was given only the bytes {stated}, and counting \
+         from their start, {fault}"
+    )]
+    #[non_exhaustive]
+    BeyondStated { stated: String, fault: String },
 }
 
 impl Error {
@@ -156,6 +164,7 @@ impl Error {
             | Self::Deadline
             | Self::DoesNotFit { .. }
             | Self::OutOfMemory { .. }
+            | Self::BeyondStated { .. }
             | Self::DataLost { .. } => false,
             _ => true,
         }
@@ -171,6 +180,7 @@ impl Error {
                 raddle_core::Error::Incapable { .. } => ErrorKind::Unsupported,
                 _ => ErrorKind::Other,
             },
+            Self::BeyondStated { .. } => ErrorKind::Fault,
             Self::DoesNotFit { .. } | Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
             Self::NoDevice { .. } | Self::Strategy { .. } => ErrorKind::Unsupported,
             _ => ErrorKind::Other,

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::member::Member;
-use crate::strategy::Bands;
+use crate::strategy::{Bands, Plan};
+use crate::{Reason, Strategy};
 
 /// Past this many, all records are forgotten.
 const MOST_RECORDS: usize = 4096;
@@ -82,6 +83,18 @@ pub(crate) struct Record {
     pub spent: f64,
     /// The pace of each member at the nearest other size, when this one was first seen.
     pub borrowed: Vec<Option<f64>>,
+    pub habit: Option<Habit>,
+}
+
+/// The plan of a launch so brief that planning it each time would cost more than it could save.
+#[derive(Clone, Debug)]
+pub(crate) struct Habit {
+    /// What it was made for.
+    pub occasion: (Strategy, Option<Reason>),
+    pub plan: Plan,
+    pub seconds: f64,
+    /// How many more launches may use it.
+    pub left: u32,
 }
 
 impl Record {

@@ -144,9 +144,12 @@ fn a_checked_launch_catches_a_stated_range_that_is_too_small() {
         let (job, _) = bump_in_blocks(&rig);
         let short = job.clone().touches(0, |[ids, ..]| 4 * ids.start..4 * ids.end - 4);
         let late = job.touches(0, |[ids, ..]| 4 * ids.start + 4..4 * ids.end);
-        [short, late]
-            .iter()
-            .for_each(|job| assert_says(rig.refusal(job), &["\"bump\"", "argument 0"]));
+        [short, late].iter().for_each(|job| {
+            assert_says(
+                rig.refusal(job),
+                &["stated range may be too small", "\"bump\"", "argument 0"],
+            )
+        });
     }
 }
 

@@ -67,9 +67,26 @@ impl State {
             }
             (error, _) => {
                 self.keep_variables(node, member);
+                let error = error.map(|error| self.explained(&part, error));
                 self.spoil(part);
                 error.into_iter().for_each(|error| self.fail(node, &Cause::new(error)));
             }
+        }
+    }
+
+    /// A part that was held to stated bytes sees those as its whole buffer, and so does its fault.
+    fn explained(&self, part: &Part, error: Error) -> Error {
+        let Some((launch, division)) = self.run(part.node).launch() else { return error };
+        let stated = |(index, _)| {
+            Some(format!("{:?} of argument {index}", division.stated(&part.slabs, index)?))
+        };
+        let stated: Vec<_> = launch.memories().filter_map(stated).collect();
+        if stated.is_empty() || error.kind() != ErrorKind::Fault {
+            return error;
+        }
+        Error::BeyondStated {
+            stated: stated.join(" and "),
+            fault: raddle_mux::Error::from(error).message,
         }
     }
 

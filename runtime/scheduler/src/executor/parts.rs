@@ -61,25 +61,24 @@ impl State {
         let claims = if !is_at_home {
             let end = slabs.end;
             match self.fitted(run, member, &mut slabs) {
-                Ok(claims) if slabs.end == end => claims,
+                Ok(claims) if slabs.end == end => Box::new(claims),
                 Ok(claims) => {
                     self.give_back(node, member, slabs.end..end);
-                    claims
+                    Box::new(claims)
                 }
                 Err(error) => {
                     self.run_mut(node).left.push((Some(member), slabs.start..end));
                     return self.displace(node, member, Some(error));
                 }
             }
-        } else if self.residency.is_empty() {
-            Claims::default()
+        } else if self.is_all_at_home(run) {
+            Box::default()
         } else {
-            Claims::new(run, &slabs, true)
+            Box::new(Claims::new(run, &slabs, true))
         };
         self.run_mut(node).outstanding += 1;
         self.lanes[member].parts += 1;
-        let part =
-            Part { node, member, slabs, claims: Box::new(claims), has_room: false, end: None };
+        let part = Part { node, member, slabs, claims, has_room: false, end: None };
         self.parts.insert(self.next_part, part);
         self.staging.push(self.next_part);
         self.next_part += 1;

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::claims::{Claim, Claims};
-use crate::bytes::{ByteSet, length};
+use crate::bytes::{ByteSet, length, overlap};
 use crate::history::Link;
 use crate::member::Member;
 use crate::target::Store;
@@ -118,6 +118,15 @@ impl Residency {
 
     pub fn knows(&self, store: &Store) -> bool {
         self.buffers.contains_key(&store.key())
+    }
+
+    /// Whether the home has all of a store, and no member has any of `bytes`.
+    pub fn is_home_alone(&self, store: &Store, bytes: &Range<u64>) -> bool {
+        let is_clear = |set: &ByteSet| !overlap(&set.span(), bytes);
+        self.buffers.get(&store.key()).is_none_or(|it| {
+            it.stale.is_empty()
+                && it.replicas.iter().all(|it| is_clear(&it.valid) && is_clear(&it.arriving))
+        })
     }
 
     pub fn room(&self, member: usize) -> u64 {
