@@ -5,6 +5,8 @@
 
 mod commands;
 mod flaws;
+#[macro_use]
+mod forward;
 mod modest;
 mod queue;
 mod spirv;
@@ -38,7 +40,7 @@ extern "C" fn panicking_raddle_target() -> *const Table {
 }
 
 struct Broken<const PANICS: bool = false> {
-    good: Arc<Reference>,
+    inner: Arc<Reference>,
     /// For each device and sub-device, the reference's index and our queue.
     devices: Mutex<Vec<(u32, Arc<Queue>)>>,
     buffers: Mutex<HashMap<BufferHandle, Buffer>>,
@@ -68,7 +70,7 @@ impl<const PANICS: bool> Open for Broken<PANICS> {
         assert!(!PANICS, "the hardware is on fire");
         let (buffers, builtins, commands, semaphores, semaphores_made) = Default::default();
         Ok(Self {
-            good: Arc::new(Reference::open()?),
+            inner: Arc::new(Reference::open()?),
             devices: Mutex::new(CASES.iter().map(|case| (0, Queue::new(case.flaw))).collect()),
             buffers,
             builtins,
@@ -90,6 +92,10 @@ impl<const PANICS: bool> Broken<PANICS> {
         (*index, queue.flaw)
     }
 
+    fn inner_device(&self, device: u32) -> u32 {
+        self.device(device).0
+    }
+
     fn note(&self, buffer: BufferHandle, size: u64, decoy: Option<Memory>) -> BufferHandle {
         self.buffers.lock().unwrap().insert(buffer, Buffer { size, decoy });
         buffer
@@ -104,7 +110,7 @@ impl<const PANICS: bool> Objects for Broken<PANICS> {
     unsafe fn contents(&self, buffer: BufferHandle) -> Vec<u8> {
         // SAFETY: the caller vouches for the buffer, and the host sees all of the reference's.
         unsafe {
-            let address = self.good.buffer_address(buffer).expect("the buffer has an address");
+            let address = self.inner.buffer_address(buffer).expect("the buffer has an address");
             std::slice::from_raw_parts(address, self.size_of(buffer) as usize).to_vec()
         }
     }
@@ -118,29 +124,12 @@ impl<const PANICS: bool> Objects for Broken<PANICS> {
 ///
 /// # Safety
 /// As for [`Target::dispatch`].
-unsafe fn run(good: &Reference, device: u32, commands: CommandsHandle) -> Result<()> {
+unsafe fn run(inner: &Reference, device: u32, commands: CommandsHandle) -> Result<()> {
     let (sender, outcome) = mpsc::channel();
     let done = Completion::new(move |result| drop(sender.send(result)));
     // SAFETY: the conditions are the same.
-    unsafe { good.dispatch(device, commands, List::new(&[]), List::new(&[]), done) }?;
+    unsafe { inner.dispatch(device, commands, List::new(&[]), List::new(&[]), done) }?;
     outcome.recv().expect("a completion is called")
-}
-
-/// Calls that have no flaw. Those that name a device come after the semicolon.
-macro_rules! forward {
-    (
-        $($call:ident($($argument:ident: $type:ty),*) -> $result:ty,)*;
-        $($on_device:ident($($more:ident: $more_type:ty),*) -> $answer:ty,)*
-    ) => {
-        $(unsafe fn $call(&self $(, $argument: $type)*) -> Result<$result> {
-            // SAFETY: the conditions are the same.
-            unsafe { self.good.$call($($argument),*) }
-        })*
-        $(unsafe fn $on_device(&self, device: u32 $(, $more: $more_type)*) -> Result<$answer> {
-            // SAFETY: the conditions are the same.
-            unsafe { self.good.$on_device(self.device(device).0 $(, $more)*) }
-        })*
-    };
 }
 
 // SAFETY: the first two devices keep the contract, by way of the reference. The others are meant not
@@ -170,7 +159,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
 
     unsafe fn device_info(&self, device: u32) -> Result<DeviceInfo> {
         let (index, flaw) = self.device(device);
-        let mut info = unsafe { self.good.device_info(index) }?;
+        let mut info = unsafe { self.inner.device_info(index) }?;
         info.name = Name::new(CASES[flaw as usize].name);
         match flaw {
             Modest => modest::describe(&mut info),
@@ -183,7 +172,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
 
     unsafe fn create_sub_device(&self, device: u32, first: u32, units: u32) -> Result<u32> {
         let (parent, flaw) = self.device(device);
-        let index = unsafe { self.good.create_sub_device(parent, first, units) }?;
+        let index = unsafe { self.inner.create_sub_device(parent, first, units) }?;
         let mut devices = self.devices.lock().unwrap();
         devices.push((index, Queue::new(flaw)));
         Ok(devices.len() as u32 - 1)
@@ -198,9 +187,9 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         let (index, flaw) = self.device(device);
         assert!(flaw != Modest || modest::has_room(size, kind), "{size} bytes of {kind:?}");
         let kind = if flaw == DirtyBuffers { MemoryKind::HostVisible } else { kind };
-        let buffer = unsafe { self.good.create_buffer(index, size, kind) }?;
+        let buffer = unsafe { self.inner.create_buffer(index, size, kind) }?;
         if flaw == DirtyBuffers {
-            unsafe { self.good.buffer_address(buffer)?.add(size as usize - 1).write(1) };
+            unsafe { self.inner.buffer_address(buffer)?.add(size as usize - 1).write(1) };
         }
         let decoy = (flaw == MapsACopy).then(|| Memory::new(size as usize)).transpose()?;
         Ok(self.note(buffer, size, decoy))
@@ -212,19 +201,19 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
                 self.create_buffer(device, size, MemoryKind::HostVisible)
             },
             (index, _) => {
-                Ok(self.note(unsafe { self.good.wrap_buffer(index, address, size) }?, size, None))
+                Ok(self.note(unsafe { self.inner.wrap_buffer(index, address, size) }?, size, None))
             }
         }
     }
 
     unsafe fn buffer_address(&self, buffer: BufferHandle) -> Result<*mut u8> {
         let decoy = self.buffers.lock().unwrap()[&buffer].decoy.as_ref().map(Memory::address);
-        decoy.map_or_else(|| unsafe { self.good.buffer_address(buffer) }, Ok)
+        decoy.map_or_else(|| unsafe { self.inner.buffer_address(buffer) }, Ok)
     }
 
     unsafe fn destroy_buffer(&self, buffer: BufferHandle) -> Result<()> {
         self.buffers.lock().unwrap().remove(&buffer);
-        unsafe { self.good.destroy_buffer(buffer) }
+        unsafe { self.inner.destroy_buffer(buffer) }
     }
 
     unsafe fn create_module(
@@ -240,7 +229,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
             values.iter_mut().for_each(|value| value.bits &= 0xffff_ffff);
         }
         let spirv = spirv::break_module(flaw, &spirv);
-        unsafe { self.good.create_module(index, List::new(&spirv), List::new(&values), checked) }
+        unsafe { self.inner.create_module(index, List::new(&spirv), List::new(&values), checked) }
     }
 
     unsafe fn create_kernel(
@@ -249,13 +238,13 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         module: ModuleHandle,
         name: List<'_, u8>,
     ) -> Result<KernelHandle> {
-        let kernel = unsafe { self.good.create_kernel(self.device(device).0, module, name) }?;
+        let kernel = unsafe { self.inner.create_kernel(self.inner_device(device), module, name) }?;
         self.builtins.lock().unwrap().extend((module.0 == 0).then_some(kernel));
         Ok(kernel)
     }
 
     unsafe fn kernel_info(&self, kernel: KernelHandle) -> Result<KernelInfo> {
-        let mut info = unsafe { self.good.kernel_info(kernel) }?;
+        let mut info = unsafe { self.inner.kernel_info(kernel) }?;
         // The device's limit may be lower than the reference's.
         info.max_group_size = 0;
         Ok(info)
@@ -263,7 +252,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
 
     unsafe fn destroy_kernel(&self, kernel: KernelHandle) -> Result<()> {
         self.builtins.lock().unwrap().retain(|&builtin| builtin != kernel);
-        unsafe { self.good.destroy_kernel(kernel) }
+        unsafe { self.inner.destroy_kernel(kernel) }
     }
 
     unsafe fn create_commands(
@@ -273,9 +262,9 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
     ) -> Result<CommandsHandle> {
         let ((index, flaw), mut storage) = (self.device(device), Storage::default());
         let list = unsafe { commands::break_list(flaw, &commands, self, &mut storage) };
-        let handle = unsafe { self.good.create_commands(index, List::new(&list)) }?;
+        let handle = unsafe { self.inner.create_commands(index, List::new(&list)) }?;
         if flaw == RunsWhenRecorded {
-            unsafe { run(&self.good, index, handle) }?;
+            unsafe { run(&self.inner, index, handle) }?;
         }
         let (is_empty, has_run) = (list.is_empty(), AtomicBool::new(false));
         let commands = Arc::new(Commands { flaw, is_empty, has_run, _storage: storage });
@@ -285,12 +274,12 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
 
     unsafe fn destroy_commands(&self, commands: CommandsHandle) -> Result<()> {
         let _ours = self.commands.lock().unwrap().remove(&commands);
-        unsafe { self.good.destroy_commands(commands) }
+        unsafe { self.inner.destroy_commands(commands) }
     }
 
     unsafe fn groups_done(&self, commands: CommandsHandle) -> Result<u64> {
         let flaw = self.commands.lock().unwrap()[&commands].flaw;
-        if flaw == CountsNothing { Ok(0) } else { unsafe { self.good.groups_done(commands) } }
+        if flaw == CountsNothing { Ok(0) } else { unsafe { self.inner.groups_done(commands) } }
     }
 
     unsafe fn create_semaphore(&self, _: u32) -> Result<SemaphoreHandle> {
@@ -318,10 +307,10 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
         };
         let ours = self.commands.lock().unwrap()[&commands].clone();
         let skips = ours.flaw == RunsOnce && ours.has_run.swap(true, Ordering::Relaxed);
-        let (good, index) = (self.good.clone(), self.device(device).0);
+        let (inner, index) = (self.inner.clone(), self.inner_device(device));
         self.queue(device).push(Dispatch {
             run: Box::new(
-                move || if skips { Ok(()) } else { unsafe { run(&good, index, commands) } },
+                move || if skips { Ok(()) } else { unsafe { run(&inner, index, commands) } },
             ),
             is_empty: ours.is_empty,
             waits: resolve(waits),

@@ -123,6 +123,12 @@ struct Wrapper {
     launches: AtomicU64,
 }
 
+impl Wrapper {
+    fn inner_device(&self, _: u32) -> u32 {
+        self.core
+    }
+}
+
 thread_local!(static LAUNCHED: Cell<Option<Instant>> = const { Cell::new(None) });
 
 unsafe extern "C" fn before_launch(_: *const c_void) -> bool {
@@ -140,23 +146,6 @@ unsafe extern "C" fn after_launch(disguise: *const c_void) -> bool {
         std::hint::spin_loop();
     }
     true
-}
-
-/// Calls that are passed on. Those that name a device come after the semicolon.
-macro_rules! forward {
-    (
-        $($call:ident($($argument:ident: $type:ty),*) -> $result:ty,)*;
-        $($on_device:ident($($more:ident: $more_type:ty),*) -> $answer:ty,)*
-    ) => {
-        $(unsafe fn $call(&self $(, $argument: $type)*) -> Result<$result> {
-            // SAFETY: the conditions are the same.
-            unsafe { self.inner.$call($($argument),*) }
-        })*
-        $(unsafe fn $on_device(&self, _: u32 $(, $more: $more_type)*) -> Result<$answer> {
-            // SAFETY: the conditions are the same.
-            unsafe { self.inner.$on_device(self.core $(, $more)*) }
-        })*
-    };
 }
 
 // SAFETY: the inner target keeps the contract, and a loss is reported only once it is done.

@@ -46,6 +46,10 @@ struct Manual;
 #[doc = include_str!("../../../docs/routing.md")]
 struct Routing;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/scheduler.md")]
+struct Scheduling;
+
 /// The targets of this process: the built-in ones, then those in `RADDLE_TARGET_PATH`.
 pub fn registry() -> &'static Registry {
     static REGISTRY: OnceLock<Registry> = OnceLock::new();

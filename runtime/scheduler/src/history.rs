@@ -86,7 +86,7 @@ pub(crate) struct Record {
     pub habit: Option<Habit>,
 }
 
-/// The plan of a launch so brief that planning it each time would cost more than it could save.
+/// A plan that later launches of its class may repeat.
 #[derive(Clone, Debug)]
 pub(crate) struct Habit {
     /// What it was made for.

@@ -14,6 +14,7 @@ mod claims;
 mod deadlines;
 mod effects;
 mod faults;
+mod habit;
 mod learning;
 mod merge;
 mod nodes;

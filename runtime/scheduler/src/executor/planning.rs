@@ -11,23 +11,16 @@ use super::run::{Run, Ticket};
 use super::state::{Lane, State};
 use super::{Members, NodeId};
 use crate::bytes::{length, shifted};
-use crate::history::{self, Class, Habit, Record};
+use crate::history::{self, Record};
 use crate::job::Terms;
 use crate::shape::Touch;
 use crate::strategy::hybrid::Puller;
-use crate::strategy::{Candidate, Placement, Plan, Situation};
+use crate::strategy::{Candidate, Candidates, Placement, Plan, Situation};
 use crate::target::{Launch, Step};
 use crate::{DeviceState, Error, Result, Strategy};
 
 /// A chunk has this many groups for each compute unit, so that the last leaves few of them idle.
 const GROUPS_A_UNIT: u64 = 4;
-
-/// A launch that takes fewer seconds, at home, is planned only once in so many times.
-const HABIT: (f64, u32) = (50e-6, 32);
-/// That is, unless another member is quicker by this share.
-const HABIT_MARGIN: f64 = 0.1;
-
-type Candidates<'a> = SmallVec<[Candidate<'a>; 4]>;
 
 impl State {
     /// Queues a run whose turn has come, or what is left of one.
@@ -154,7 +147,6 @@ impl State {
         let plan = run.strategy.plan(&situation).map_err(refused)?;
         let sharers = situation.sharers().map_or(0, |sharers| sharers.len());
         let has_custom = custom.is_some();
-        let occasion = (run.strategy, division.obstacle);
         let has_copied = situation.has_unproved_writes;
 
         let chosen: SmallVec<[_; 4]> = match &plan.placement {
@@ -204,20 +196,8 @@ impl State {
             self.run_mut(ticket.node).pullers = pullers();
             return Ok(());
         }
-        let is_free = self.is_free(ticket.node);
-        let record = self.history.open(class);
-        note_choice(record, &plan, sharers, longest);
-        if let (Placement::Whole(member), Strategy::Auto | Strategy::AiDriven) =
-            (&plan.placement, occasion.0)
-        {
-            let is_best =
-                |it: &Candidate<'_>| it.alone >= longest * (1.0 - HABIT_MARGIN) || !it.is_known;
-            let is_settled =
-                record.alone[*member].pace.samples() > 2 && candidates.iter().all(is_best);
-            let is_brief = longest < HABIT.0 && members[*member].is_at_home;
-            let habit = || Habit { occasion, plan: plan.clone(), seconds: longest, left: HABIT.1 };
-            record.habit = (is_free && is_settled && is_brief).then(habit);
-        }
+        note_choice(self.history.open(class), &plan, sharers, longest);
+        self.form_habit(ticket.node, class, &plan, &candidates, longest);
         if let (Placement::Whole(member), Some(heir)) =
             (&plan.placement, self.run(ticket.node).heir)
         {
@@ -248,51 +228,6 @@ impl State {
             self.displace(ticket.node, *member, None);
         }
         Ok(())
-    }
-
-    /// Whether nothing but time bears on where a launch goes.
-    fn is_free(&self, id: NodeId) -> bool {
-        let run = self.run(id);
-        let is_masked = run.terms.as_ref().is_some_and(|terms| terms.mask.is_some());
-        let is_first = run.plan.is_none() && run.refusals.is_empty();
-        is_first && !is_masked && run.ticket.path.0 == 0 && self.is_all_at_home(run)
-    }
-
-    /// Whether a launch has all its data at home, and writes none that a member holds.
-    pub fn is_all_at_home(&self, run: &Run) -> bool {
-        self.residency.is_empty()
-            || run.launch().is_some_and(|(launch, division)| {
-                launch.memories().all(|(index, span)| {
-                    let [_, writes] = division.extent(launch, index, span);
-                    self.residency.is_home_alone(&span.store, &writes)
-                })
-            })
-    }
-
-    /// Places a launch as the last of its class was placed, if that will do. Opens its record.
-    fn follow_habit(&mut self, ticket: Ticket, class: Class) -> bool {
-        let Some(mut habit) = self.history.open(class).habit.take() else { return false };
-        let run = self.run(ticket.node);
-        let (Placement::Whole(member), Some((launch, division))) =
-            (&habit.plan.placement, run.launch())
-        else {
-            return false;
-        };
-        let (member, slabs, lane) = (*member, launch.shape.slabs(), &self.lanes[*member]);
-        let is_able = launch.kernel.on[member].is_ok() && launch.kernel.keeper().is_none();
-        let is_same = habit.left > 0 && habit.occasion == (run.strategy, division.obstacle);
-        if !(is_same && is_able && lane.is_enabled() && lane.is_idle() && self.is_free(ticket.node))
-        {
-            return false;
-        }
-        self.lanes[member].free_at = self.now + habit.seconds;
-        self.run_mut(ticket.node).plan = Some(habit.plan.clone());
-        self.open_part(ticket.node, member, 0..slabs);
-        habit.left -= 1;
-        let record = self.history.open(class);
-        record.spent += habit.seconds;
-        record.habit = Some(habit);
-        true
     }
 
     /// The launch that a lane is kept for, unless that has been placed.
