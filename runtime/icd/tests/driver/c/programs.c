@@ -37,12 +37,16 @@ static int result(cl_program program) {
     return int_at(queue, out, 0);
 }
 
-// The program that its binary gives.
+// The program that its first device's binary gives, on every device.
 static cl_program reloaded(cl_program program) {
-    size_t size = INFO(size_t, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES);
+    cl_uint count = INFO(cl_uint, clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES);
+    size_t sizes[count];
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL));
+    size_t size = sizes[0];
     unsigned char *bytes = malloc(size);
-    const unsigned char **list = (const unsigned char **)&bytes;
-    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL));
+    const unsigned char *list[count];
+    for (cl_uint at = 0; at < count; at++) list[at] = at ? NULL : bytes;
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof list, list, NULL));
     for (size_t at = 0; at < size; at += 1 + at / 8) {
         cl_int status, cut = at ? CL_INVALID_BINARY : CL_INVALID_VALUE;
         MAKES(cut, clCreateProgramWithBinary, context, 1, devices, &at, list, NULL);
@@ -51,7 +55,8 @@ static cl_program reloaded(cl_program program) {
         GIVES(CL_INVALID_BINARY, status);
         bytes[at] ^= 1;
     }
-    return MAKE(clCreateProgramWithBinary, context, 1, devices, &size, list, NULL);
+    for (cl_uint at = 0; at < count; at++) list[at] = bytes, sizes[at] = size;
+    return MAKE(clCreateProgramWithBinary, context, count, devices, sizes, list, NULL);
 }
 
 void a_build_log_has_clangs_words_and_the_users_lines(void) {
