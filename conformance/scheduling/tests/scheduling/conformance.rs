@@ -22,7 +22,11 @@ fn the_scheduler_passes_the_suite_on_devices_with_separate_memories() {
     let mut worker = Command::new(std::env::current_exe().unwrap());
     let name = "conformance::the_scheduler_passes_the_suite_on_devices_with_separate_memories";
     worker.args(["--exact", "--nocapture", name, WORKER]);
-    let report =
-        Suite::new(worker).run(|result| ControlFlow::Continue(println!("{result}"))).unwrap();
+    let report = Suite::new(worker)
+        .run(|result| {
+            println!("{result}");
+            ControlFlow::Continue(())
+        })
+        .unwrap();
     assert!(report.failed() == 0, "{report}");
 }

@@ -23,7 +23,12 @@ fn order_of(rig: &Rig, terms: &[fn(Job) -> Job]) -> Vec<usize> {
     for (index, terms) in terms.iter().enumerate() {
         let (mut recorder, order) = (Recorder::new(rig.scheduler.device()), order.clone());
         recorder.launch(&rig.axpy(&rig.buffer(0..16), &rig.buffer(0..16))).unwrap();
-        recorder.call(move || Ok(order.lock().unwrap().push(index))).unwrap();
+        recorder
+            .call(move || {
+                order.lock().unwrap().push(index);
+                Ok(())
+            })
+            .unwrap();
         drop(rig.scheduler.submit(&terms(Job::commands(recorder))).unwrap());
     }
     assert_eq!(rig.launches(), [0]);
@@ -78,7 +83,7 @@ fn a_mask_limits_the_devices_and_may_not_be_empty() {
     assert!(matches!(rig.scheduler.submit(&job.clone().devices(&[])), Err(Error::EmptyMask)));
     let stranger = raddle::device("reference").unwrap();
     assert_says(
-        rig.refusal(&job.clone().devices(&[stranger.clone()])),
+        rig.refusal(&job.clone().devices(std::slice::from_ref(&stranger))),
         &["reference:0 is not one", "a:0, b:0, c:0"],
     );
     assert_says(rig.refusal(&Job::commands(Recorder::new(&stranger))), &["belongs to reference:0"]);

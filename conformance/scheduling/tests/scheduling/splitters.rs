@@ -31,7 +31,8 @@ impl Scripted {
 
     fn of(parts: &'static [(usize, u64, u64)]) -> Self {
         Self::new(|builder| {
-            Ok(parts.iter().for_each(|&(device, start, end)| builder.add(device, start..end)))
+            parts.iter().for_each(|&(device, start, end)| builder.add(device, start..end));
+            Ok(())
         })
     }
 }
@@ -108,7 +109,11 @@ fn a_splitter_that_breaks_a_rule_fails_the_launch_before_it_runs() {
         (Scripted::of(&[(0, 0, 9)]), "not within 0..8"),
         (Scripted::of(&[(2, 0, 8)]), "device 2, but there are 2"),
         (
-            Scripted::new(|parts| Ok((parts.add(0, 0..8), parts.make_private(2)).0)),
+            Scripted::new(|parts| {
+                parts.add(0, 0..8);
+                parts.make_private(2);
+                Ok(())
+            }),
             "argument 2 private, which is not a buffer",
         ),
         (Scripted::new(|_| Err("too hard".into())), "failed in `split`: too hard"),
@@ -154,7 +159,11 @@ fn callbacks_may_submit_even_to_a_full_queue() {
     let (scheduler, inner, submitted) =
         (rig.scheduler.clone(), axpy(&rig), Arc::new(Mutex::new(Vec::<Submitted>::new())));
     let list = submitted.clone();
-    let submit = move || Ok(list.lock().unwrap().push(scheduler.submit(&inner)?));
+    let submit = move || {
+        let job = scheduler.submit(&inner)?;
+        list.lock().unwrap().push(job);
+        Ok(())
+    };
     let splitter = Scripted::new({
         let submit = submit.clone();
         move |parts| submit().map(|()| parts.add(0, 0..8))
