@@ -63,7 +63,9 @@ impl Memory {
     }
 
     fn on_heap(size: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(size.max(1), ALIGN).ok()?;
+        // GPUs forgive a kernel that writes a little too far, so some do. That should not reach the
+        // allocator's own records.
+        let layout = Layout::from_size_align(size.max(1), ALIGN).ok()?.pad_to_align();
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc::alloc_zeroed(layout) };
         (!address.is_null()).then(|| Self { address, size, owner: Owner::Heap(layout) })
