@@ -150,6 +150,7 @@ impl Body<'_> {
 
     pub fn store(&mut self, value: Value, volatile: bool) {
         let (place, stored) = (self.place(value), self.function[value].args[1]);
+        self.w.note_stores(1);
         if place.form == Form::Uniform {
             // The last work-item's value stays, as it would if they ran in turn.
             let mut last = self.held(stored);
@@ -235,7 +236,7 @@ impl Body<'_> {
                 let element = self.w.lane(data, lane);
                 self.w.store(pointer, element);
             }
-            self.w.note_lane_stores(data.ty.lanes);
+            self.w.note_stores(data.ty.lanes);
         }
     }
 

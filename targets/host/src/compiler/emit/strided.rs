@@ -152,7 +152,7 @@ impl Body<'_> {
                 );
                 self.w.store(pointer, element);
             }
-            self.w.note_lane_stores(lanes);
+            self.w.note_stores(lanes);
         }
     }
 

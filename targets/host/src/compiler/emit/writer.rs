@@ -195,8 +195,8 @@ pub struct Writer {
     code: String,
     reused: FxHashMap<(Ty, usize), Local>,
     count: u32,
-    /// Stores of single lanes since the block or the last fence began.
-    lane_stores: u32,
+    /// Stores since the block or the last fence began.
+    stores: u32,
 }
 
 impl Writer {
@@ -224,17 +224,17 @@ impl Writer {
 
     /// Starts a block. The one before it has ended.
     pub fn start(&mut self, label: Label) {
-        self.lane_stores = 0;
+        self.stores = 0;
         let _ = writeln!(self.code, "b{}:", label.0);
     }
 
     /// LLVM's scheduler takes time in the square of a run of stores. So a long one is cut by a
     /// fence, which is no instruction.
-    pub fn note_lane_stores(&mut self, count: u32) {
+    pub fn note_stores(&mut self, count: u32) {
         const LONGEST_RUN: u32 = 64;
-        self.lane_stores += count;
-        if self.lane_stores >= LONGEST_RUN {
-            self.lane_stores = 0;
+        self.stores += count;
+        if self.stores >= LONGEST_RUN {
+            self.stores = 0;
             self.line(format_args!("fence syncscope(\"singlethread\") seq_cst"));
         }
     }
