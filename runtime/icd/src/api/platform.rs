@@ -81,8 +81,8 @@ pub extern "C" fn clGetExtensionFunctionAddressForPlatform(
     create(Out::NOWHERE, || platform.get().map(|_| clGetExtensionFunctionAddress(name)))
 }
 
-// These two are all that the library exports. The table holds neither, since the system's linker
-// may bind an exported name to the loader's function of that name.
+// The library exports no other call of OpenCL's. The table holds neither of these, since the
+// system's linker may bind an exported name to the loader's function of that name.
 
 #[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
 extern "C" fn exported_platforms(

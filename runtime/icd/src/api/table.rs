@@ -84,6 +84,8 @@ pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
             super::queue::clCreateCommandQueueWithProperties as _
         }
         b"clCreateProgramWithILKHR" => super::program::clCreateProgramWithIL as _,
+        b"raddle_register_splitter" => raddle::scheduler::c::raddle_register_splitter as _,
+        b"raddle_unregister_splitter" => raddle::scheduler::c::raddle_unregister_splitter as _,
         _ => extensions! { name;
             platform: clGetPlatformInfo;
             command_buffer: clCreateCommandBufferKHR clFinalizeCommandBufferKHR

@@ -14,6 +14,7 @@ const HOST: Setting = &[];
 const CHECKED: Setting = &[("RADDLE_CHECK", "1")];
 const TWO_HOSTS: Setting = &[("RADDLE_HOST_DEVICES", "2"), ("RADDLE_DEVICES", "host")];
 const COMBINED: Setting = &[("RADDLE_HOST_DEVICES", "2"), ("RADDLE_DEVICES", "all,host")];
+const CUSTOM: Setting = &[COMBINED[0], COMBINED[1], ("RADDLE_CONFIG", "custom.toml")];
 const BESIDE_POCL: Setting = &[("OCL_ICD_VENDORS", "with-pocl")];
 /// `broken:1` keeps every rule, and has memory of its own.
 const APART: Setting = &[("RADDLE_DEVICES", "broken:1")];
@@ -31,7 +32,8 @@ fn library(name: &str) -> PathBuf {
     std::env::current_exe().unwrap().with_file_name(format!("lib{name}.so"))
 }
 
-/// Holds `cases`, which is all of `c`; `other_llvm.so`; two folders of drivers for the loader; and `targets`.
+/// Holds `cases`, which is all of `c`; `other_llvm.so`; two folders of drivers for the loader;
+/// `targets`; and a config file.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("driver");
     for name in ["vendors", "with-pocl", "targets"] {
@@ -45,9 +47,11 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     std::fs::copy("/etc/OpenCL/vendors/pocl.icd", folder.join("with-pocl/pocl.icd")).unwrap();
     let target = folder.join("targets/libraddle_broken.so");
     std::os::unix::fs::symlink(library("raddle_broken"), target).unwrap();
+    std::fs::write(folder.join("custom.toml"), r#"strategy = "custom""#).unwrap();
 
     let mut cc = Command::new("cc");
     cc.args(["-Wall", "-Werror", "-pthread", "-rdynamic", "-o"]).arg(folder.join("cases"));
+    cc.arg("-I").arg(source("../../../../spec"));
     let files = source("c").read_dir().unwrap().map(|entry| entry.unwrap().path());
     output(cc.args(files.filter(|file| file.extension().unwrap() == "c")).arg("-lOpenCL"));
     let mut cc = Command::new("cc");
@@ -119,16 +123,42 @@ cases! {
     a_program_keeps_pointers_in_its_variables: HOST;
     a_sub_device_has_its_parents_build: HOST;
     a_built_in_kernel_runs: HOST;
+    a_splitter_in_c_shares_out_a_launch: CUSTOM;
 
     no_thread_starts_before_a_launch_and_all_sleep_after_it: HOST;
     no_signal_handler_is_installed: HOST;
     a_fork_works_before_the_first_launch_and_is_refused_after_it: HOST;
     exit_is_safe_with_work_in_flight: HOST;
     exit_is_safe_while_another_thread_compiles: HOST;
-    another_driver_works_beside_it: BESIDE_POCL;
+    other_drivers_work_beside_it: BESIDE_POCL;
     another_llvms_global_symbols_do_not_stand_in_for_ours: HOST;
     memory_stays_flat: HOST;
     memory_stays_flat_as_programs_come_and_go: HOST;
+}
+
+#[test]
+#[ignore = "it is long"]
+fn memory_stays_flat_for_a_million_cycles() {
+    let mut cases = on_driver(FOLDER.join("cases"), HOST);
+    print!("{}", output(cases.arg("memory_stays_flat_for_a_million_cycles")));
+}
+
+#[test]
+#[ignore = "it needs the drivers of scripts/install-peers"]
+fn pocl_and_intels_driver_work_beside_it() {
+    let (peers, vendors) =
+        (std::env::home_dir().unwrap().join(".cache/opencl-peers"), tempfile::tempdir().unwrap());
+    for file in [
+        FOLDER.join("vendors/raddle.icd"),
+        peers.join("pocl/etc/OpenCL/vendors/pocl.icd"),
+        peers.join("intel/etc/OpenCL/vendors/intel-ocl-cpu.icd"),
+    ] {
+        std::fs::copy(&file, vendors.path().join(file.file_name().unwrap())).unwrap();
+    }
+    let mut cases = on_driver(FOLDER.join("cases"), HOST);
+    let names =
+        output(cases.env("OCL_ICD_VENDORS", vendors.path()).arg("other_drivers_work_beside_it"));
+    assert_eq!(names.lines().count(), 3, "{names}");
 }
 
 #[test]

@@ -209,34 +209,38 @@ void memory_stays_flat_as_programs_come_and_go(void) {
     stay_flat(program_cycle, 3000);
 }
 
-// CI leaves this one out for its length.
 void memory_stays_flat_for_a_million_cycles(void) {
     stay_flat(cycle, 1000000);
 }
 
-void another_driver_works_beside_it(void) {
-    cl_platform_id platforms[2];
+// Prints the name of each platform.
+void other_drivers_work_beside_it(void) {
+    cl_platform_id platforms[8];
     cl_uint count;
-    OK(clGetPlatformIDs(2, platforms, &count));
-    GIVES(2, count);
-    cl_command_queue queues[2];
-    cl_mem buffers[2];
+    OK(clGetPlatformIDs(8, platforms, &count));
+    CHECK(count >= 2 && count <= 8);
+    cl_command_queue queues[8];
+    cl_mem buffers[8];
     int ours = -1;
-    for (int i = 0; i < 2; i++) {
+    // The second round compiles with every driver's compiler loaded.
+    for (int turn = 0; turn < 2 * count; turn++) {
+        int i = turn % count;
         char name[100];
         OK(clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof name, name, NULL));
         ours = strcmp(name, "Raddle") ? ours : i;
+        if (turn == i)
+            puts(name);
         OK(clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_DEFAULT, 1, devices, NULL));
         context = MAKE(clCreateContext, NULL, 1, devices, NULL, NULL);
         queues[i] = new_queue(0, 0), buffers[i] = new_ints(1);
-        cl_kernel kernel = build("kernel void k(global int *x) { *x += 100 * cos(*x * 1.f); }");
+        OK(clEnqueueTask(queues[i], uncached(turn, buffers[i]), NO_EVENTS));
+        cl_kernel kernel = build("kernel void k(global int *x) { *x += (int)(99.5f + cos(*x * 0.f)); }");
         OK(clSetKernelArg(kernel, 0, sizeof buffers[i], &buffers[i]));
         OK(clEnqueueTask(queues[i], kernel, NO_EVENTS));
-        OK(clEnqueueTask(queues[i], kernel, NO_EVENTS));
     }
-    for (int i = 0; i < 2; i++)
-        GIVES(186, int_at(queues[i], buffers[i], 0));
+    for (int i = 0; i < count; i++)
+        GIVES(getpid() + count + i + 100, int_at(queues[i], buffers[i], 0));
     CHECK(ours >= 0);
     GIVES(CL_INVALID_MEM_OBJECT,
-          clEnqueueCopyBuffer(queues[ours], buffers[0], buffers[1], 0, 0, 4, NO_EVENTS));
+          clEnqueueCopyBuffer(queues[ours], buffers[!ours], buffers[ours], 0, 0, 4, NO_EVENTS));
 }
