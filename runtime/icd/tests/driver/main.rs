@@ -162,6 +162,23 @@ fn pocl_and_intels_driver_work_beside_it() {
 }
 
 #[test]
+fn a_second_run_starts_no_compiler_unless_a_header_has_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |setting| {
+        let mut cases = on_driver(FOLDER.join("cases"), setting);
+        cases.current_dir(&folder).env("RADDLE_CACHE_DIR", folder.path().join("cache"));
+        output(cases.arg("build_with_a_header"))
+    };
+    for (place, number) in [("second folder", 1), ("second folder", 2), ("first folder", 3)] {
+        let place = folder.path().join(place);
+        std::fs::create_dir_all(&place).unwrap();
+        std::fs::write(place.join("n.h"), format!("#define N {number}")).unwrap();
+        assert_eq!(run(HOST), format!("{number} compiled"));
+        assert_eq!(run(&[("RADDLE_LLVM", "absent.so")]), format!("{number} cached"));
+    }
+}
+
+#[test]
 fn clinfo_has_an_answer_to_every_query() {
     for setting in [HOST, TWO_HOSTS, MIXED, VENDOR, COMBINED] {
         let report = output(on_driver("clinfo", setting).arg("--raw"));

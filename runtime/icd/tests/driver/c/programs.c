@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BUILT(type, program, name) INFO(type, clGetProgramBuildInfo, program, devices[0], name)
@@ -91,6 +92,16 @@ void a_build_needs_nothing_of_its_process(void) {
     GIVES(CL_BUILD_PROGRAM_FAILURE, build_with(program, NULL));
     OK(build_with(program, "-D \"N=(1 + 2)\""));
     GIVES(12, result(program));
+}
+
+// Prints the number in the header, and whether a child process ran.
+void build_with_a_header(void) {
+    set_up();
+    cl_program program = from("#include <n.h>\nkernel void k(global int *x) { *x = N; }");
+    OK(build_with(program, "-I \"first folder\" -I\"second folder\""));
+    struct rusage children;
+    OK(getrusage(RUSAGE_CHILDREN, &children));
+    printf("%d %s", result(program), children.ru_maxrss ? "compiled" : "cached");
 }
 
 void objects_libraries_and_headers_link_and_outlive_their_binaries(void) {
