@@ -46,14 +46,19 @@ fn is_supported(context: &Context, flags: cl_mem_flags, kind: ImageKind, format:
         _ if flags & CL_MEM_WRITE_ONLY != 0 => ImageAccess::WRITE,
         _ => ImageAccess::READ | ImageAccess::WRITE,
     };
-    // OpenCL C has types for these depth images alone.
-    let has_type =
-        format.order() != ChannelOrder::Depth || matches!(kind, ImageKind::D2 | ImageKind::D2Array);
+    let is_offered = match format.order() {
+        // OpenCL C has types for these depth images alone.
+        ChannelOrder::Depth => matches!(kind, ImageKind::D2 | ImageKind::D2Array),
+        // Their border is transparent in the specification and opaque in Khronos's suite, so a
+        // program can count on neither.
+        ChannelOrder::Rgbx | ChannelOrder::Srgbx => false,
+        _ => true,
+    };
     let takes = |device: &Shared<Device>| {
         device.has_images()
             && device.image_access(kind, format).is_ok_and(|has| has.contains(needed))
     };
-    has_type && context.devices.iter().any(takes)
+    is_offered && context.devices.iter().any(takes)
 }
 
 fn read_format(format: In<cl_image_format>) -> Result<Format> {

@@ -110,6 +110,7 @@ cases! {
 
     the_host_works_in_the_programs_own_memory: HOST, TWO_HOSTS;
     kernels_follow_pointers_in_shared_virtual_memory: HOST;
+    the_formats_that_are_listed_are_those_that_can_be_made: HOST;
     an_image_in_a_buffer_shares_its_bytes: HOST, COMBINED;
     devices_see_each_others_writes: TWO_HOSTS, APART, MIXED, VENDOR, COMBINED;
     devices_write_parts_of_a_buffer_at_once: TWO_HOSTS, MIXED, VENDOR, COMBINED;

@@ -31,6 +31,23 @@ void kernels_follow_pointers_in_shared_virtual_memory(void) {
     CHECK(pattern.value == 3 && last.value == 21);
 }
 
+void the_formats_that_are_listed_are_those_that_can_be_made(void) {
+    set_up();
+    cl_image_format formats[256];
+    cl_uint count, made = 0;
+    cl_image_desc shape = {CL_MEM_OBJECT_IMAGE2D, 2, 2};
+    OK(clGetSupportedImageFormats(context, 0, shape.image_type, 256, formats, &count));
+    CHECK(count > 0 && count <= 256);
+    for (cl_uint at = 0; at < count; at++)
+        MAKE(clCreateImage, context, 0, &formats[at], &shape, NULL);
+    for (cl_uint order = CL_R; order <= CL_ABGR; order++)
+        for (cl_uint type = CL_SNORM_INT8; type <= CL_UNORM_INT_101010_2; type++)
+            made += !!clCreateImage(context, 0, &(cl_image_format){order, type}, &shape, NULL, NULL);
+    GIVES(count, made);
+    cl_image_format padded = {CL_sRGBx, CL_UNORM_INT8};
+    MAKES(CL_IMAGE_FORMAT_NOT_SUPPORTED, clCreateImage, context, 0, &padded, &shape, NULL);
+}
+
 void an_image_in_a_buffer_shares_its_bytes(void) {
     set_up();
     cl_mem buffer = new_ints(12), sum = new_ints(1);
