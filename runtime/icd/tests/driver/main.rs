@@ -207,9 +207,12 @@ fn the_combined_device_is_last_unless_all_are_asked_for() {
 
 #[test]
 fn the_hosts_memory_can_be_capped() {
-    let mut clinfo = on_driver("clinfo", &[("RADDLE_HOST_MEMORY", "64")]);
-    let report = output(clinfo.args(["--prop", "CL_DEVICE_MAX_MEM_ALLOC_SIZE"]));
-    assert!(report.trim_end().ends_with(" 67108864"), "{report}");
+    for (setting, devices) in [(HOST, 1), (COMBINED, 3)] {
+        let mut clinfo = on_driver("clinfo", setting);
+        clinfo.env("RADDLE_HOST_MEMORY", "64").args(["--prop", "CL_DEVICE_MAX_MEM_ALLOC_SIZE"]);
+        let report = output(&mut clinfo);
+        assert_eq!(report.matches(" 67108864\n").count(), devices, "{report}");
+    }
 }
 
 #[test]

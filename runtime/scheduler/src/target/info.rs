@@ -32,6 +32,10 @@ pub(super) fn combine(members: &[Member]) -> DeviceInfo {
 
     // Every buffer has its home in the host's memory.
     let mut info = raddle_mux::cpu::device_info("", "Raddle", 0);
+    for member in members.iter().filter(|member| member.is_at_home) {
+        info.memory_bytes = info.memory_bytes.min(member.device.info().memory_bytes);
+    }
+    info.max_buffer_bytes = info.memory_bytes;
     let names: Vec<_> = members.iter().map(|member| member.device.to_string()).collect();
     info.name = Name::new(&format!("All devices ({})", names.join(", ")));
     info.kind = match all().find(|it| it.kind != DeviceKind::CPU) {
