@@ -3,12 +3,17 @@
 //! The CPU body is plain Rust. The GPU is one core of the host with a launch cost added, whose
 //! vector code is the faster.
 
+#[path = "kernels/report.rs"]
+mod report;
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use raddle::scheduler::{Config, GpuExecutorConfig, Side, TaskCharacteristics, TaskResult};
 use raddle::{Buffer, Kernel, Module, Scheduler};
 use raddle_scheduling::Disguise;
+
+use report::median;
 
 const LAUNCH_COST: Duration = Duration::from_micros(300);
 const ROUNDS: u32 = 12;
@@ -18,9 +23,11 @@ kernel void scramble(global uint *x, uint rounds) {
     for (uint i = 0; i < rounds; i++) v = (v ^ v >> 7) * 1664525;
     x[get_global_id(0)] = v;
 }";
-/// The tasks of each size that routing learns from, and those that are then measured.
+/// The tasks of each size that routing learns from.
 const LEARNING: usize = 20;
+/// The least tasks that are then measured, and the least time that they take.
 const MEASURED: usize = 100;
+const MEASURED_SECONDS: f64 = 0.5;
 /// How often each side is timed, to find the right one.
 const TRIALS: usize = 5;
 
@@ -47,20 +54,13 @@ fn run(
         move || Ok(data.map_mut(|all| all.iter_mut().for_each(scramble))?),
         move |_| Ok(launch.run()?.wait()?),
     );
+    let task = task.name("scramble");
     let task = match side {
         Some(side) => task.prefer_gpu(side == Side::Gpu),
-        None => task
-            .name("scramble")
-            .data_size(4 * x.len() as u64)
-            .compute_intensity(f64::from(3 * ROUNDS) / 4.0),
+        None => task.data_size(4 * x.len() as u64).compute_intensity(f64::from(3 * ROUNDS) / 4.0),
     };
     let ((), decision) = task.submit_auto().wait()?;
     Ok((decision.side, start.elapsed().as_secs_f64()))
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }
 
 fn main() -> TaskResult<()> {
@@ -69,10 +69,8 @@ fn main() -> TaskResult<()> {
         .device;
     let kernel = Module::from_source(&gpu, SOURCE)?.kernel("scramble")?;
     let (fixed, adaptive) = (scheduler(&kernel, false)?, scheduler(&kernel, true)?);
-    println!("{}, with a launch cost of {LAUNCH_COST:?}\n", raddle::device("host")?.info().name);
-    println!(
-        "| KiB | CPU, ms | GPU, ms | Right choices | Their cost | Measured |\n|--:|--:|--:|--:|--:|--:|"
-    );
+    let heading = ["KiB", "CPU, ms", "GPU, ms", "Sent to the GPU", "Time over the right side's"];
+    let mut rows = vec![heading.map(String::from).to_vec()];
     for kibibytes in (0..=18).map(|bits| 1usize << bits) {
         let x = Buffer::from_slice(&gpu, &vec![1; kibibytes * 256])?;
         let trial = |side| {
@@ -81,26 +79,32 @@ fn main() -> TaskResult<()> {
                 .collect::<TaskResult<_>>()
         };
         let times = [median(trial(Side::Cpu)?), median(trial(Side::Gpu)?)];
-        let right = if times[0] <= times[1] { Side::Cpu } else { Side::Gpu };
+        let quickest = times[0].min(times[1]);
+        // A few trials cannot tell between sides that are close, so both are then measured on.
+        let rivals =
+            [Side::Cpu, Side::Gpu].into_iter().filter(|&it| times[it as usize] < 2.0 * quickest);
+        let mut turns: Vec<_> = rivals.map(Some).chain([None]).map(|side| (side, 0.0)).collect();
         (0..LEARNING).try_for_each(|_| run(&adaptive, &kernel, &x, None).map(drop))?;
-        let (mut hits, mut cost, mut routed, mut ideal) = (0, 0.0, 0.0, 0.0);
-        for turn in 0..2 * MEASURED {
-            // Each goes first in every other pair.
-            if matches!(turn % 4, 0 | 3) {
-                ideal += run(&fixed, &kernel, &x, Some(right))?.1;
-            } else {
-                let (side, seconds) = run(&adaptive, &kernel, &x, None)?;
-                hits += usize::from(side == right);
-                cost += times[side as usize] / times[right as usize] / MEASURED as f64;
-                routed += seconds;
+        let (rounds, mut on_gpu) = (MEASURED.max((MEASURED_SECONDS / quickest) as usize), 0);
+        for _ in 0..rounds {
+            for (side, total) in &mut turns {
+                let scheduler = if side.is_some() { &fixed } else { &adaptive };
+                let (chosen, seconds) = run(scheduler, &kernel, &x, *side)?;
+                on_gpu += usize::from(side.is_none() && chosen == Side::Gpu);
+                *total += seconds / rounds as f64;
             }
+            turns.reverse();
         }
-        let [cpu, gpu] = times.map(|seconds| seconds * 1e3);
-        println!(
-            "| {kibibytes} | {cpu:.3} | {gpu:.3} | {hits} of {MEASURED} | {cost:.3} | {:.3} |",
-            routed / ideal
-        );
+        let least = |is_routed: bool| {
+            let those = turns.iter().filter(|turn| turn.0.is_none() == is_routed);
+            those.map(|turn| turn.1).fold(f64::MAX, f64::min)
+        };
+        let [cpu, gpu] = times.map(report::milliseconds);
+        let share = format!("{:.0}%", 100.0 * on_gpu as f64 / rounds as f64);
+        let ratio = format!("{:.2}", least(true) / least(false));
+        rows.push(vec![kibibytes.to_string(), cpu, gpu, share, ratio]);
     }
+    report::print(&format!("Adaptive routing, with a launch cost of {LAUNCH_COST:?}"), &rows);
 
     for size in (0..100).map(|index| 1024 << (index / 10)) {
         for side in [Side::Cpu, Side::Gpu] {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use raddle_mux::{Capabilities, Grid, KernelHandle, List, MemoryKind, Target};
 
 use crate::grid::Shape;
+use crate::rerun::LastRun;
 use crate::usage::Usage;
 use crate::{
     Argument, Error, Kernel, Mode, Pending, Recorder, Region, Result, Size, argument, fork,
@@ -19,32 +20,36 @@ pub struct Launch {
     shape: Shape,
     arguments: Vec<Argument>,
     reached: Vec<Region>,
+    last_run: LastRun,
 }
 
 impl Launch {
     pub(crate) fn new(kernel: Kernel, global: Size) -> Self {
         let shape = Shape { global, local: None, offset: None, groups: None };
         let arguments = Vec::with_capacity(kernel.signature().parameters.len());
-        Self { kernel, shape, arguments, reached: Vec::new() }
+        Self { kernel, shape, arguments, reached: Vec::new(), last_run: LastRun::default() }
+    }
+
+    fn changed(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self.last_run = LastRun::default();
+        self
     }
 
     /// Sets the size of a work-group. Where it does not divide the global size, the last group is
     /// short.
-    pub fn local(mut self, size: impl Into<Size>) -> Self {
-        self.shape.local = Some(size.into());
-        self
+    pub fn local(self, size: impl Into<Size>) -> Self {
+        self.changed(|it| it.shape.local = Some(size.into()))
     }
 
     /// Sets the global id of the first work-item.
-    pub fn offset(mut self, offset: impl Into<Size>) -> Self {
-        self.shape.offset = Some(offset.into());
-        self
+    pub fn offset(self, offset: impl Into<Size>) -> Self {
+        self.changed(|it| it.shape.offset = Some(offset.into()))
     }
 
     /// Runs only `count` work-groups from `first` on. The kernel still sees the whole grid.
-    pub fn groups(mut self, first: impl Into<Size>, count: impl Into<Size>) -> Self {
-        self.shape.groups = Some((first.into(), count.into()));
-        self
+    pub fn groups(self, first: impl Into<Size>, count: impl Into<Size>) -> Self {
+        self.changed(|it| it.shape.groups = Some((first.into(), count.into())))
     }
 
     /// Adds the next argument.
@@ -53,17 +58,15 @@ impl Launch {
     }
 
     /// Adds the next arguments.
-    pub fn args(mut self, arguments: impl IntoIterator<Item = Argument>) -> Self {
-        self.arguments.extend(arguments);
-        self
+    pub fn args(self, arguments: impl IntoIterator<Item = Argument>) -> Self {
+        self.changed(|it| it.arguments.extend(arguments))
     }
 
     /// Names [`Shared`](MemoryKind::Shared) memory that the kernel reaches through an
     /// [`Argument::pointer`], or through pointers that it finds in memory. The launch keeps it
     /// alive and is ordered on it, as if it were an argument, and can only run unchecked.
-    pub fn reaches(mut self, memory: impl Into<Region>) -> Self {
-        self.reached.push(memory.into());
-        self
+    pub fn reaches(self, memory: impl Into<Region>) -> Self {
+        self.changed(|it| it.reached.push(memory.into()))
     }
 
     /// The kernel.
@@ -92,9 +95,11 @@ impl Launch {
     /// Starts the kernel, after earlier launches on the same buffers. An access out of bounds
     /// touches nothing, and fails the launch.
     pub fn run(&self) -> Result<Pending> {
-        let mut recorder = Recorder::new(self.kernel.device());
-        recorder.launch(self)?;
-        self.kernel.device().queue().run(recorder.finish())
+        self.last_run.repeat_or(Mode::Checked, || {
+            let mut recorder = Recorder::new(self.kernel.device());
+            recorder.launch(self)?;
+            Ok(recorder.finish())
+        })
     }
 
     /// Like [`run`](Self::run), but with no checks. A module that has writable program-scope
@@ -105,10 +110,12 @@ impl Launch {
     /// is aligned, and stays within the allocation that its pointer came from. Memory that an
     /// [`Argument::pointer`] leads to is valid, and is left alone, until the launch has ended.
     pub unsafe fn run_unchecked(&self) -> Result<Pending> {
-        let mut recorder = Recorder::new(self.kernel.device());
-        // SAFETY: the caller vouches for the kernel.
-        unsafe { recorder.launch_unchecked(self) }?;
-        self.kernel.device().queue().run(recorder.finish())
+        self.last_run.repeat_or(Mode::Unchecked, || {
+            let mut recorder = Recorder::new(self.kernel.device());
+            // SAFETY: the caller vouches for the kernel.
+            unsafe { recorder.launch_unchecked(self) }?;
+            Ok(recorder.finish())
+        })
     }
 
     pub(crate) fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
@@ -195,7 +202,8 @@ impl ValidLaunch {
         let missing =
             || Error::NoSuchArgument { kernel: kernel.signature().name.clone(), index, parameters };
         *arguments.get_mut(index).ok_or_else(missing)? = argument;
-        Launch { kernel, shape: Shape::of(&self.grid), arguments, reached }.validate(mode)
+        let (shape, last_run) = (Shape::of(&self.grid), LastRun::default());
+        Launch { kernel, shape, arguments, reached, last_run }.validate(mode)
     }
 
     pub fn groups(&self) -> u64 {

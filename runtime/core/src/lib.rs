@@ -29,6 +29,7 @@ mod readback;
 mod recorder;
 mod region;
 mod registry;
+mod rerun;
 mod saved;
 mod semaphore;
 mod step;

@@ -161,6 +161,10 @@ impl Pending {
         !self.is_reported() && !matches!(self.point().outcome(), Some(Ok(())))
     }
 
+    pub(crate) fn end(&self) -> &Watch {
+        &self.end
+    }
+
     fn report<T>(&self, outcome: Result<T>) -> Result<T> {
         if !matches!(outcome, Err(Error::InCallback)) {
             self.record.reported.store(true, Ordering::Release);

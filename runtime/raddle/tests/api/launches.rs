@@ -108,3 +108,18 @@ fn sub_devices_share_their_family_s_buffers_and_kernels() {
         Ok(())
     });
 }
+
+#[test]
+fn a_launch_that_has_run_can_run_again_or_be_changed() {
+    each(|rig| {
+        let x = rig.zeros::<u64>(2);
+        let launch = rig.append(&x, 7);
+        let runs = [(); 2].map(|()| launch.run().and_then(|it| it.wait().map(|()| it.progress())));
+        assert_eq!(runs.map(Result::unwrap), [(2, 2); 2]);
+        let launch = launch.groups(1, 1);
+        launch.run()?.wait()?;
+        assert_eq!(x.to_vec()?, [77, 777]);
+        assert!(launch.offset(2).run()?.wait().is_err());
+        Ok(())
+    });
+}

@@ -126,9 +126,11 @@ fn a_raw_pointer_may_point_into_the_middle_of_any_memory() {
     each(|rig| {
         let mut numbers = [0, 7];
         let middle = Argument::pointer(numbers.as_mut_ptr().wrapping_add(1));
+        let launch = rig.kernel("before").launch(1).arg(middle);
         // SAFETY: the kernel touches the two numbers, which are left alone until it has ended.
-        unsafe { rig.kernel("before").launch(1).arg(middle).run_unchecked() }?.wait()?;
+        unsafe { launch.run_unchecked() }?.wait()?;
         assert_eq!(numbers, [7, 7]);
+        refused(launch.run(), &["raw pointers", "unchecked"]);
         Ok(())
     });
 }

@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
-use raddle_core::{Point, Recorder};
+use raddle_core::{CommandBuffer, Point};
 use raddle_mux::Completion;
 use smallvec::SmallVec;
 
@@ -102,9 +102,7 @@ impl Executor {
             },
             Effect::Transfer(transfer, node) => {
                 let member = &self.members[transfer.allocation.member];
-                match record::transfer(member, &transfer)
-                    .and_then(|recorder| self.submit(recorder, &member.device))
-                {
+                match record::transfer(member, &transfer).and_then(|it| self.submit(&it)) {
                     Ok((started, point)) => when_settled(point, move |outcome| {
                         let ending = Ending::Ran(started, outcome.map_err(Error::from));
                         executor.update(|state| state.transfer_ended(transfer, node, ending));
@@ -130,17 +128,17 @@ impl Executor {
     }
 
     fn start(self: &Arc<Self>, assignment: Assignment) -> Result<(f64, Point, record::Outputs)> {
-        let (recorder, device, outputs) = assignment.record(self)?;
-        let (started, point) = self.submit(recorder, &device)?;
+        let (commands, outputs) = assignment.commands(self)?;
+        let (started, point) = self.submit(&commands)?;
         Ok((started, point, outputs))
     }
 
     /// Gives the time at which the member had the commands, which leaves out their compiling.
-    fn submit(&self, recorder: Recorder, device: &raddle_core::Device) -> Result<(f64, Point)> {
-        let commands = recorder.finish();
+    fn submit(&self, commands: &CommandBuffer) -> Result<(f64, Point)> {
+        let device = commands.device();
         commands.handle_on(device)?;
         let started = (self.clock)();
-        Ok((started, device.queue().submit(&commands, &[], &[])?.point()))
+        Ok((started, device.queue().submit(commands, &[], &[])?.point()))
     }
 }
 

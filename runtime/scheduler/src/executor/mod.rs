@@ -158,7 +158,16 @@ impl Executor {
                 members.iter().map(|&member| self.members[member].device.clone()).collect();
             custom = Custom::new(&splitters, launch, (members, devices))?.map(Box::new);
         }
-        Division::new(launch, job.map_or(&[], |job| &job.stated), custom).map(Arc::new)
+        let stated = job.map_or(&[][..], |job| &job.stated);
+        let is_plain = stated.is_empty() && custom.is_none();
+        if let Some(division) = launch.plain_division.get().filter(|_| is_plain) {
+            return Ok(division.clone());
+        }
+        let division = Arc::new(Division::new(launch, stated, custom)?);
+        if is_plain {
+            launch.plain_division.get_or_init(|| division.clone());
+        }
+        Ok(division)
     }
 
     /// Compiles a launch on each member that might be given it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use raddle_core::{Buffer, Device, Image, Mode, Recorder, Region, Size};
+use raddle_core::{Buffer, CommandBuffer, Device, Image, Mode, Recorder, Region, Size};
 use raddle_mux::cpu::Memory;
 use smallvec::SmallVec;
 
@@ -17,7 +17,7 @@ use crate::member::Member;
 use crate::room::as_callback;
 use crate::strategy::Placement;
 use crate::target::{Argument, Block, Commands, Launch, Picture, Side, Step, Store};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// All that is needed to record a part, with no lock held.
 pub(super) struct Assignment {
@@ -81,8 +81,32 @@ impl Assignment {
         }
     }
 
-    /// Gives the commands, and the device to submit them to.
-    pub fn record(mut self, executor: &Arc<Executor>) -> Result<(Recorder, Device, Outputs)> {
+    pub fn commands(mut self, executor: &Arc<Executor>) -> Result<(CommandBuffer, Outputs)> {
+        if let Some(launch) = self.whole_at_home(executor)
+            && let Some((member, commands)) = &*lock(&launch.last_whole)
+            && *member == self.member
+        {
+            return Ok((commands.clone(), Outputs::default()));
+        }
+        let is_kept = self.whole_at_home(executor).is_some();
+        let (commands, outputs) = self.record(executor)?;
+        if let Some(launch) = self.commands.steps[self.step].launch().filter(|_| is_kept) {
+            let replaced = lock(&launch.last_whole).replace((self.member, commands.clone()));
+            drop(replaced);
+        }
+        Ok((commands, outputs))
+    }
+
+    /// Its launch, if the commands for it depend on nothing but the member.
+    fn whole_at_home(&self, executor: &Executor) -> Option<&Launch> {
+        let launch = self.commands.steps[self.step].launch()?;
+        let is_plain = matches!(self.manner, Manner::Plain)
+            && Arc::ptr_eq(launch.plain_division.get()?, self.division.as_ref()?);
+        let is_whole = length(&self.slabs) == launch.shape.slabs();
+        (is_plain && is_whole && executor.members[self.member].is_at_home).then_some(launch)
+    }
+
+    fn record(&mut self, executor: &Arc<Executor>) -> Result<(CommandBuffer, Outputs)> {
         let own = &executor.members[self.member].device;
         let manner = std::mem::replace(&mut self.manner, Manner::Plain);
         let device = match manner {
@@ -132,7 +156,7 @@ impl Assignment {
                 })?;
             }
         }
-        Ok((recorder, device, outputs))
+        Ok((recorder.finish(), outputs))
     }
 }
 
@@ -360,7 +384,7 @@ pub(super) fn prepare(index: usize, member: &Member, launch: &Launch) -> Result<
         .prepare(launch.kernel.mode)?)
 }
 
-pub(super) fn transfer(member: &Member, transfer: &Transfer) -> Result<Recorder> {
+pub(super) fn transfer(member: &Member, transfer: &Transfer) -> Result<CommandBuffer> {
     let Transfer { store, allocation, bytes, direction } = transfer;
     let (buffer, mut recorder) =
         (allocation.buffer(&member.device)?, Recorder::new(&member.device));
@@ -388,5 +412,5 @@ pub(super) fn transfer(member: &Member, transfer: &Transfer) -> Result<Recorder>
             }
         }
     }
-    Ok(recorder)
+    Ok(recorder.finish())
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use raddle_core::CommandBuffer;
 use raddle_kernel::access::Given;
 use raddle_kernel::image::Sampler;
 use raddle_mux::counted::object;
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::{Kernel, Picture, Span, Store};
 use crate::bytes::{ByteSet, length};
+use crate::division::Division;
 use crate::job::Admission;
 use crate::shape::Shape;
 
@@ -60,6 +62,10 @@ pub(crate) struct Launch {
     pub kernel: Arc<Kernel>,
     pub shape: Arc<Shape>,
     pub arguments: Vec<Argument>,
+    /// Its division when neither a job nor a splitter says more.
+    pub plain_division: OnceLock<Arc<Division>>,
+    /// The commands of the last member that ran all of it at home, for the next dispatch.
+    pub last_whole: Mutex<Option<(usize, CommandBuffer)>>,
 }
 
 pub(crate) enum Argument {
@@ -263,7 +269,8 @@ impl Launch {
             }
         });
         let shape = kernel.shape(launch.grid, &given.collect::<SmallVec<[_; 12]>>());
-        Self { kernel, shape, arguments }
+        let (plain_division, last_whole) = Default::default();
+        Self { kernel, shape, arguments, plain_division, last_whole }
     }
 
     pub fn name(&self) -> String {
