@@ -83,8 +83,9 @@ impl Dispatch {
             self.commands.count_groups();
         }
         drop(self.commands);
+        self.signals.iter().for_each(|(semaphore, value)| semaphore.decide(*value, &result));
         self.done.finish(&result);
-        self.signals.iter().for_each(|(semaphore, value)| semaphore.settle(*value, &result));
+        self.signals.iter().for_each(|(semaphore, value)| semaphore.settle(*value));
         self.ticket.is_retired.store(true, Ordering::Release);
     }
 }
