@@ -1,5 +1,7 @@
 //! How much of its devices' summed speed a split launch reaches.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use raddle::scheduler::{Config, Strategy};
 use raddle::{Buffer, Module};
 use raddle_scheduling::{Disguise, Simulated, Simulation};
@@ -14,7 +16,7 @@ const ROUNDS: usize = 9;
 const TURN: f64 = 0.08;
 
 pub fn real(options: &Options) -> Result<()> {
-    let mut rows = heading(&["Kernel, speeds", "sfr", "hybrid", "auto"]);
+    let mut rows = heading(&["Kernel, speeds", "Both at once", "sfr", "hybrid", "auto"]);
     for workload in
         options.workloads(Size::Usual, &[Set::Core]).iter().filter(|it| it.compute_bound)
     {
@@ -31,13 +33,32 @@ pub fn real(options: &Options) -> Result<()> {
             let shares = medians(ROUNDS, || {
                 let ideal = 1.0 / (1.0 / slow.mean(TURN)? + 1.0 / fast.mean(TURN)?);
                 let [sfr, hybrid, auto] = shared.each_ref().map(|it| it.mean(TURN));
-                Ok([sfr?, hybrid?, auto?].map(|time| ideal / time))
+                let both = both_at_once([&slow, &fast])?;
+                Ok([both, sfr?, hybrid?, auto?].map(|time| ideal / time))
             })?;
             rows.push(row(format!("{}, 1:{slowdown}", workload.name), shares));
         }
     }
     report::print("The share of two one-core devices' summed speed", &rows);
     Ok(())
+}
+
+/// The time of a launch at the summed speed of two devices that are both busy, each with launches of
+/// its own. Virtual CPUs may share a core, and then no plan can do better.
+fn both_at_once(sides: [&Timed; 2]) -> Result<f64> {
+    let measuring = AtomicUsize::new(sides.len());
+    let speed = |side: &Timed| -> Result<f64> {
+        let time = side.mean(TURN);
+        measuring.fetch_sub(1, Ordering::Relaxed);
+        while measuring.load(Ordering::Relaxed) > 0 {
+            side.once()?;
+        }
+        Ok(1.0 / time?)
+    };
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| speed(sides[1]));
+        Ok(1.0 / (speed(sides[0])? + other.join().map_err(|_| "a thread panicked")??))
+    })
 }
 
 pub fn simulated() -> Result<()> {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::member::Member;
-use crate::strategy::{Bands, Plan};
+use crate::strategy::{Bands, Plan, Sway};
 use crate::{Reason, Strategy};
 
 /// Past this many, all records are forgotten.
@@ -11,6 +11,8 @@ const MOST_RECORDS: usize = 4096;
 /// Transfers from this size on show a link's speed, and smaller ones its latency.
 const LARGE_TRANSFER: u64 = 64 << 10;
 const GUESSED_BYTES_A_SECOND: f64 = 8e9;
+/// Bands whose sizes differ by less than this share are taken to hold the same kind of work.
+const LIKE_BANDS: f64 = 0.1;
 
 /// How many samples an [`Estimate`] goes by.
 pub(crate) const RECENT: usize = 5;
@@ -79,6 +81,9 @@ pub(crate) struct Record {
     pub sharers: usize,
     /// The latest bands.
     pub bands: Bands,
+    pub sway: Sway,
+    /// The share of a launch that each member's band had when `together` was begun.
+    pub band_shares: Vec<f64>,
     /// The seconds that its launches were expected to take, in all.
     pub spent: f64,
     /// The pace of each member at the nearest other size, when this one was first seen.
@@ -101,6 +106,13 @@ impl Record {
     /// What is known of a member's pace, however it was learned.
     pub fn pace(&self, member: usize) -> Option<f64> {
         self.alone[member].pace.get().or(self.together[member].get())
+    }
+
+    /// Forgets a member's pace on an earlier band, unless that was much like this one.
+    pub fn note_band(&mut self, member: usize, share: f64) {
+        if (share / self.band_shares[member] - 1.0).abs() > LIKE_BANDS {
+            (self.band_shares[member], self.together[member]) = (share, Estimate::default());
+        }
     }
 }
 
@@ -166,7 +178,9 @@ impl History {
             }
             let (alone, together) =
                 (vec![Trial::default(); members], vec![Estimate::default(); members]);
-            self.records.insert(class, Record { alone, together, borrowed, ..Record::default() });
+            let band_shares = vec![0.0; members];
+            let record = Record { alone, together, borrowed, band_shares, ..Record::default() };
+            self.records.insert(class, record);
         }
         self.records.get_mut(&class).expect("it was just made")
     }

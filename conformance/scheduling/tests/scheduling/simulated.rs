@@ -102,6 +102,22 @@ fn sfr_follows_a_change_of_speed_and_otherwise_leaves_its_cuts_alone() {
 }
 
 #[test]
+fn sfr_settles_though_the_work_lies_in_the_middle() {
+    for speeds in [&[1.0, 3.0][..], &[4.0, 1.0], &[1.0, 2.0, 1.0, 3.0]] {
+        let cost = |group: u64| if (300..700).contains(&group) { 1e-3 } else { 2e-5 };
+        let devices: Vec<_> = speeds.iter().map(|&speed| Simulated::gpu(speed)).collect();
+        let simulation = Simulation::new(&devices, &Config::default(), move |_, grid| {
+            (grid.first_group[0]..).take(grid.group_count[0] as usize).map(cost).sum()
+        });
+        simulation.scheduler.set_strategy(Strategy::Sfr);
+        let world = World { module: module(simulation.scheduler.device()), simulation };
+        let ideal = (0..1000).map(cost).sum::<f64>() / speeds.iter().sum::<f64>();
+        let share = ideal / world.warm(&world.fresh(1000 * 256), 20);
+        assert!(share > 0.9, "{speeds:?}: {share}");
+    }
+}
+
+#[test]
 fn single_gpu_finds_the_fastest_gpu_by_measuring() {
     let devices = [
         Simulated::gpu(1.0),

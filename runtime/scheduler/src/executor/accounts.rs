@@ -121,6 +121,9 @@ impl State {
             } else {
                 let working =
                     (tally.seconds - tally.parts as f64 * latency).max(tally.seconds / 2.0);
+                if let Placement::Bands(_) = plan.placement {
+                    record.note_band(tally.member, share);
+                }
                 (&mut record.together[tally.member], working / share)
             };
             estimate.add(seconds / shape.work);

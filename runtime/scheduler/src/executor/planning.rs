@@ -355,6 +355,7 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
     let trial = match &plan.placement {
         Placement::Whole(member) | Placement::InOrder(member) => &mut record.alone[*member],
         Placement::Bands(bands) => {
+            record.sway.note(&record.bands, bands);
             record.bands.clone_from(bands);
             &mut record.banded
         }

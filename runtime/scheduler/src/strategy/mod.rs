@@ -18,6 +18,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
+pub(crate) use sfr::Sway;
 pub(crate) use situation::{Bands, Candidate, Candidates, Placement, Plan, Situation};
 
 /// A way to place launches on devices. It is parsed from its name, in any letter case, or from its

@@ -1,4 +1,7 @@
 //! One band for each device, sized so that all end together.
+//!
+//! A device's speed is known only on its own band. Where some slabs are more work than others, a cut
+//! that is placed by it overshoots, so cuts that turn back move less far the next time.
 
 use smallvec::SmallVec;
 
@@ -8,6 +11,38 @@ use crate::bytes::length;
 
 /// Moving a cut moves data, so the last bands are kept unless new ones save this share of the time.
 const WORTH_MOVING: f64 = 0.03;
+/// The most times that a move is halved.
+const MOST_HALVINGS: u8 = 4;
+
+/// How the cuts of a kernel have been moving.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sway {
+    last: SmallVec<[f64; 4]>,
+    halvings: u8,
+}
+
+impl Sway {
+    pub fn note(&mut self, old: &Bands, new: &Bands) {
+        if !are_alike(old, new) {
+            *self = Self::default();
+        } else if old != new {
+            let moves = old.iter().zip(new).map(|(old, new)| new.1.end as f64 - old.1.end as f64);
+            let moves: SmallVec<_> = moves.collect();
+            let has_turned = moves.iter().zip(&self.last).map(|(a, b)| a * b).sum::<f64>() < 0.0;
+            self.halvings = match has_turned {
+                true => MOST_HALVINGS.min(self.halvings + 1),
+                false => self.halvings.saturating_sub(1),
+            };
+            self.last = moves;
+        }
+    }
+}
+
+/// Whether they differ only in where they are cut.
+fn are_alike(old: &Bands, new: &Bands) -> bool {
+    let end = |bands: &Bands| bands.last().map(|band| band.1.end);
+    end(old) == end(new) && old.iter().map(|it| it.0).eq(new.iter().map(|it| it.0))
+}
 
 pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
     Ok(match situation.sharers() {
@@ -26,7 +61,15 @@ pub(super) fn bands(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> Ban
     let still_fits = old.last().is_some_and(|(_, last)| last.end == situation.slabs)
         && old.iter().all(|(_, band)| band.start.is_multiple_of(situation.grain));
     let time = |bands| time(situation, sharers, bands);
-    if still_fits && time(old) * (1.0 - WORTH_MOVING) <= time(&new) { old.clone() } else { new }
+    if still_fits && time(old) * (1.0 - WORTH_MOVING) <= time(&new) {
+        return old.clone();
+    } else if !still_fits || !are_alike(old, &new) {
+        return new;
+    }
+    let step = 0.5f64.powi(situation.record.sway.halvings.into());
+    situation.cut(old.iter().zip(&new).map(|((member, old), (_, new))| {
+        (*member, length(old) as f64 * (1.0 - step) + length(new) as f64 * step)
+    }))
 }
 
 /// The time of the slowest band, with no transfers.
