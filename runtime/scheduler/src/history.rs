@@ -41,6 +41,13 @@ impl Estimate {
         self.find_median();
     }
 
+    /// Has all its samples count as one, so that the next can overrule them.
+    pub fn age(&mut self) {
+        if let Some(median) = self.get() {
+            *self = Self::of(&[median]);
+        }
+    }
+
     fn find_median(&mut self) {
         let mut sorted = self.recent;
         let sorted = &mut sorted[..self.samples.min(self.recent.len())];
@@ -64,6 +71,8 @@ pub(crate) struct Trial {
     pub pace: Estimate,
     /// [`Record::spent`] when it was last chosen.
     pub chosen_at: f64,
+    /// The same for when it was last chosen twice running, as only the best one is.
+    pub led_at: Option<f64>,
 }
 
 /// The launches of one kernel whose work is within a factor of two.

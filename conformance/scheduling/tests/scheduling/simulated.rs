@@ -102,19 +102,36 @@ fn sfr_follows_a_change_of_speed_and_otherwise_leaves_its_cuts_alone() {
 }
 
 #[test]
-fn sfr_settles_though_the_work_lies_in_the_middle() {
-    for speeds in [&[1.0, 3.0][..], &[4.0, 1.0], &[1.0, 2.0, 1.0, 3.0]] {
+fn devices_share_work_that_lies_in_the_middle_of_a_launch() {
+    let cases = [&[1.0, 3.0][..], &[4.0, 1.0], &[1.0, 2.0, 1.0, 3.0]];
+    let strategies = [Strategy::Sfr, Strategy::Hybrid, Strategy::Auto];
+    for (speeds, strategy) in cases.into_iter().flat_map(|it| strategies.map(|how| (it, how))) {
         let cost = |group: u64| if (300..700).contains(&group) { 1e-3 } else { 2e-5 };
         let devices: Vec<_> = speeds.iter().map(|&speed| Simulated::gpu(speed)).collect();
         let simulation = Simulation::new(&devices, &Config::default(), move |_, grid| {
             (grid.first_group[0]..).take(grid.group_count[0] as usize).map(cost).sum()
         });
-        simulation.scheduler.set_strategy(Strategy::Sfr);
+        simulation.scheduler.set_strategy(strategy);
         let world = World { module: module(simulation.scheduler.device()), simulation };
         let ideal = (0..1000).map(cost).sum::<f64>() / speeds.iter().sum::<f64>();
         let share = ideal / world.warm(&world.fresh(1000 * 256), 20);
-        assert!(share > 0.9, "{speeds:?}: {share}");
+        assert!(share > 0.9, "{strategy} on {speeds:?}: {share}");
     }
+}
+
+#[test]
+fn auto_splits_again_after_the_whole_machine_was_slow() {
+    let (world, items) = (World::of(&[1.0, 3.0], Strategy::Auto), 1 << 22);
+    let launch = world.fresh(items);
+    let set =
+        |pace: f64| (0..2).for_each(|at| world.simulation.set_speed(at, [1.0, 3.0][at] * pace));
+    world.warm(&launch, 20);
+    set(0.5);
+    // By now its fastest device, as last measured, looks better than both.
+    (0..20).find(|_| world.run(&launch).1.shares.len() == 1);
+    set(1.0);
+    let share = items as f64 * ITEM / 4.0 / world.warm(&launch, 20);
+    assert!(share > 0.9, "{share}");
 }
 
 #[test]

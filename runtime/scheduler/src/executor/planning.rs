@@ -351,6 +351,7 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
         (record.sharers, record.banded.pace, record.pulled.pace) =
             (sharers, Default::default(), Default::default());
     }
+    let before = record.spent;
     record.spent += seconds;
     let trial = match &plan.placement {
         Placement::Whole(member) | Placement::InOrder(member) => &mut record.alone[*member],
@@ -364,5 +365,10 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
             &mut record.pulled
         }
     };
+    if trial.chosen_at == before {
+        trial.led_at = Some(record.spent);
+    } else if matches!(plan.placement, Placement::Bands(_) | Placement::Pull(..)) {
+        trial.pace.age();
+    }
     trial.chosen_at = record.spent;
 }

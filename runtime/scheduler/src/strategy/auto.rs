@@ -12,6 +12,9 @@ use crate::{Reason, Strategy};
 const UPKEEP: f64 = 0.01;
 /// The same for each plan that has not been tried twice, unless it is known to be hopeless.
 const CURIOSITY: f64 = 0.25;
+/// A plan may have lost its lead to a passing disturbance. So it is tried again soon, and then at
+/// intervals that grow by this factor.
+const BACKOFF: f64 = 3.0;
 /// A plan that is this many times as slow as the best is so, even if it was measured cold.
 const HOPELESS: f64 = 4.0;
 /// Below this many seconds, a wrong guess costs too little to matter.
@@ -58,9 +61,12 @@ pub(super) fn pick(situation: &Situation<'_>, choices: &[Choice<'_>]) -> usize {
         let loss = (end - soonest).max(soonest / 4.0);
         let loss = if is_known || soonest > BRIEF { loss } else { loss.min(soonest.max(certain)) };
         let is_hopeless = if is_known { end } else { certain } > HOPELESS * soonest;
-        let is_open = trial.pace.samples() < 2 && !is_hopeless;
+        let rested = situation.record.spent - trial.chosen_at;
+        let has_appeal =
+            trial.led_at.is_some_and(|led| rested >= BACKOFF * (trial.chosen_at - led));
+        let is_open = (trial.pace.samples() < 2 || has_appeal) && !is_hopeless;
         let share = if is_open { CURIOSITY } else { UPKEEP / choices.len() as f64 };
-        index != best && (situation.record.spent - trial.chosen_at) * share >= loss
+        index != best && rested * share >= loss
     };
     (0..choices.len()).filter(is_due).min_by(by_end).unwrap_or(best)
 }
