@@ -11,12 +11,18 @@ use crate::timing::{Timed, cores, heading, medians, row, scheduler, slowed};
 use crate::{Options, Result, report};
 
 const STRATEGIES: [Strategy; 3] = [Strategy::Sfr, Strategy::Hybrid, Strategy::Auto];
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 /// The seconds of one turn.
-const TURN: f64 = 0.08;
+const TURN: f64 = 0.12;
 
 pub fn real(options: &Options) -> Result<()> {
-    let mut rows = heading(&["Kernel, speeds", "Both at once", "sfr", "hybrid", "auto"]);
+    let mut rows = heading(&[
+        "Kernel, speeds",
+        "sfr",
+        "hybrid",
+        "auto",
+        "Summed speed, over that of each alone",
+    ]);
     for workload in
         options.workloads(Size::Usual, &[Set::Core]).iter().filter(|it| it.compute_bound)
     {
@@ -31,10 +37,10 @@ pub fn real(options: &Options) -> Result<()> {
             Timed::agree(&[&fast, &shared[0], &shared[1], &shared[2]])?;
             shared.iter().try_for_each(|it| it.mean(4.0 * TURN).map(drop))?;
             let shares = medians(ROUNDS, || {
-                let ideal = 1.0 / (1.0 / slow.mean(TURN)? + 1.0 / fast.mean(TURN)?);
+                let apart = 1.0 / (1.0 / slow.mean(TURN)? + 1.0 / fast.mean(TURN)?);
+                let ideal = both_at_once([&slow, &fast])?;
                 let [sfr, hybrid, auto] = shared.each_ref().map(|it| it.mean(TURN));
-                let both = both_at_once([&slow, &fast])?;
-                Ok([both, sfr?, hybrid?, auto?].map(|time| ideal / time))
+                Ok([ideal / sfr?, ideal / hybrid?, ideal / auto?, apart / ideal])
             })?;
             rows.push(row(format!("{}, 1:{slowdown}", workload.name), shares));
         }
@@ -44,7 +50,7 @@ pub fn real(options: &Options) -> Result<()> {
 }
 
 /// The time of a launch at the summed speed of two devices that are both busy, each with launches of
-/// its own. Virtual CPUs may share a core, and then no plan can do better.
+/// its own. Virtual CPUs may share a core, so each may be faster alone.
 fn both_at_once(sides: [&Timed; 2]) -> Result<f64> {
     let measuring = AtomicUsize::new(sides.len());
     let speed = |side: &Timed| -> Result<f64> {
