@@ -11,8 +11,6 @@ const MOST_RECORDS: usize = 4096;
 /// Transfers from this size on show a link's speed, and smaller ones its latency.
 const LARGE_TRANSFER: u64 = 64 << 10;
 const GUESSED_BYTES_A_SECOND: f64 = 8e9;
-/// Bands whose sizes differ by less than this share are taken to hold the same kind of work.
-const LIKE_BANDS: f64 = 0.1;
 
 /// How many samples an [`Estimate`] goes by.
 pub(crate) const RECENT: usize = 5;
@@ -71,7 +69,7 @@ pub(crate) struct Trial {
     pub pace: Estimate,
     /// [`Record::spent`] when it was last chosen.
     pub chosen_at: f64,
-    /// The same for when it was last chosen twice running, as only the best one is.
+    /// For a split, the same for when it was last chosen twice running, as only the best plan is.
     pub led_at: Option<f64>,
 }
 
@@ -91,8 +89,7 @@ pub(crate) struct Record {
     /// The latest bands.
     pub bands: Bands,
     pub sway: Sway,
-    /// The share of a launch that each member's band had when `together` was begun.
-    pub band_shares: Vec<f64>,
+    measured_on: Bands,
     /// The seconds that its launches were expected to take, in all.
     pub spent: f64,
     /// The pace of each member at the nearest other size, when this one was first seen.
@@ -117,10 +114,11 @@ impl Record {
         self.alone[member].pace.get().or(self.together[member].get())
     }
 
-    /// Forgets a member's pace on an earlier band, unless that was much like this one.
-    pub fn note_band(&mut self, member: usize, share: f64) {
-        if (share / self.band_shares[member] - 1.0).abs() > LIKE_BANDS {
-            (self.band_shares[member], self.together[member]) = (share, Estimate::default());
+    /// Forgets the paces that were measured on other bands, whose slabs may have been other work.
+    pub fn measure_on(&mut self, bands: &Bands) {
+        if self.measured_on != *bands {
+            bands.iter().for_each(|band| self.together[band.0] = Estimate::default());
+            self.measured_on.clone_from(bands);
         }
     }
 }
@@ -187,9 +185,7 @@ impl History {
             }
             let (alone, together) =
                 (vec![Trial::default(); members], vec![Estimate::default(); members]);
-            let band_shares = vec![0.0; members];
-            let record = Record { alone, together, borrowed, band_shares, ..Record::default() };
-            self.records.insert(class, record);
+            self.records.insert(class, Record { alone, together, borrowed, ..Record::default() });
         }
         self.records.get_mut(&class).expect("it was just made")
     }

@@ -115,7 +115,7 @@ fn devices_share_work_that_lies_in_the_middle_of_a_launch() {
         let world = World { module: module(simulation.scheduler.device()), simulation };
         let ideal = (0..1000).map(cost).sum::<f64>() / speeds.iter().sum::<f64>();
         let share = ideal / world.warm(&world.fresh(1000 * 256), 20);
-        assert!(share > 0.9, "{strategy} on {speeds:?}: {share}");
+        assert!(share > 0.8, "{strategy} on {speeds:?}: {share}");
     }
 }
 

@@ -114,6 +114,11 @@ impl State {
         let latencies: smallvec::SmallVec<[_; 4]> =
             run.workers().map(|it| self.history.links[it.member].launch_latency).collect();
         let record = self.history.open(history::class(launch.kernel.identity, shape.work));
+        if let Placement::Bands(bands) = &plan.placement
+            && bands.len() > 1
+        {
+            record.measure_on(bands);
+        }
         for (tally, latency) in run.workers().zip(latencies) {
             let share = tally.slabs as f64 / shape.slabs() as f64;
             let (estimate, seconds) = if tally.slabs == shape.slabs() {
@@ -121,9 +126,6 @@ impl State {
             } else {
                 let working =
                     (tally.seconds - tally.parts as f64 * latency).max(tally.seconds / 2.0);
-                if let Placement::Bands(_) = plan.placement {
-                    record.note_band(tally.member, share);
-                }
                 (&mut record.together[tally.member], working / share)
             };
             estimate.add(seconds / shape.work);

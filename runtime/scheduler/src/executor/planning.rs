@@ -365,10 +365,11 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
             &mut record.pulled
         }
     };
-    if trial.chosen_at == before {
-        trial.led_at = Some(record.spent);
-    } else if matches!(plan.placement, Placement::Bands(_) | Placement::Pull(..)) {
-        trial.pace.age();
+    match plan.placement {
+        // Whole launches often take turns, which says nothing of which is best.
+        Placement::Whole(_) | Placement::InOrder(_) => {}
+        _ if trial.chosen_at == before => trial.led_at = Some(record.spent),
+        _ => trial.pace.age(),
     }
     trial.chosen_at = record.spent;
 }

@@ -12,7 +12,7 @@ use crate::{Reason, Strategy};
 const UPKEEP: f64 = 0.01;
 /// The same for each plan that has not been tried twice, unless it is known to be hopeless.
 const CURIOSITY: f64 = 0.25;
-/// A plan may have lost its lead to a passing disturbance. So it is tried again soon, and then at
+/// A split may have lost its lead to a passing disturbance. So it is tried again soon, and then at
 /// intervals that grow by this factor.
 const BACKOFF: f64 = 3.0;
 /// A plan that is this many times as slow as the best is so, even if it was measured cold.

@@ -8,10 +8,10 @@ use crate::Strategy;
 
 /// A chunk lasts at least this many times its member's latency.
 const LEAST_LATENCIES: f64 = 4.0;
-/// Some slabs may be far more work than others, so a chunk is at most this much of its member's
-/// share of the launch, provided that it lasts so many latencies.
+/// Some slabs may be far more work than others, so a member holds at most this much of its share of
+/// the launch, provided that a chunk lasts so many latencies.
 const LARGEST: f64 = 1.0 / 16.0;
-const AMPLE_LATENCIES: f64 = 100.0;
+const AMPLE_LATENCIES: f64 = 40.0;
 /// The first chunk of a member that was never measured is this much of an even share.
 const FIRST_TASTE: f64 = 1.0 / 256.0;
 /// After that, each is at most this many times what the member has been seen to do.
@@ -63,8 +63,9 @@ pub(crate) fn chunk(pullers: &[Puller], puller: &Puller, left: u64, slabs: u64) 
         Some(0) => (slabs as f64 * FIRST_TASTE / pullers.len() as f64) as u64,
         seen => {
             let lasting = |latencies: f64| latencies * puller.latency / puller.pace;
-            let most = (slabs as f64 / puller.pace / speed * LARGEST).max(lasting(AMPLE_LATENCIES));
-            let size = (fair / (2 * puller.depth) as f64).min(most);
+            let (share, depth) = (slabs as f64 / puller.pace / speed, puller.depth as f64);
+            let most = (share * LARGEST / depth).max(lasting(AMPLE_LATENCIES));
+            let size = (fair / (2.0 * depth)).min(most);
             let size = size.max(lasting(LEAST_LATENCIES).min(fair)).ceil() as u64;
             size.min(seen.map_or(u64::MAX, |seen| seen.saturating_mul(GROWTH)))
         }

@@ -11,14 +11,16 @@ use crate::bytes::length;
 
 /// Moving a cut moves data, so the last bands are kept unless new ones save this share of the time.
 const WORTH_MOVING: f64 = 0.03;
-/// The most times that a move is halved.
-const MOST_HALVINGS: u8 = 4;
+/// Each turn halves later moves, at most this often.
+const MOST_HALVINGS: f64 = 4.0;
+/// The halvings that a move onward takes back. With a whole one, cuts can swing for ever.
+const RECOVERY: f64 = 0.25;
 
 /// How the cuts of a kernel have been moving.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Sway {
     last: SmallVec<[f64; 4]>,
-    halvings: u8,
+    halvings: f64,
 }
 
 impl Sway {
@@ -30,8 +32,8 @@ impl Sway {
             let moves: SmallVec<_> = moves.collect();
             let has_turned = moves.iter().zip(&self.last).map(|(a, b)| a * b).sum::<f64>() < 0.0;
             self.halvings = match has_turned {
-                true => MOST_HALVINGS.min(self.halvings + 1),
-                false => self.halvings.saturating_sub(1),
+                true => MOST_HALVINGS.min(self.halvings + 1.0),
+                false => (self.halvings - RECOVERY).max(0.0),
             };
             self.last = moves;
         }
@@ -66,7 +68,7 @@ pub(super) fn bands(situation: &Situation<'_>, sharers: &[Candidate<'_>]) -> Ban
     } else if !still_fits || !are_alike(old, &new) {
         return new;
     }
-    let step = 0.5f64.powi(situation.record.sway.halvings.into());
+    let step = 0.5f64.powf(situation.record.sway.halvings);
     situation.cut(old.iter().zip(&new).map(|((member, old), (_, new))| {
         (*member, length(old) as f64 * (1.0 - step) + length(new) as f64 * step)
     }))
