@@ -3,6 +3,7 @@
 //! The CPU body is plain Rust. The GPU is one core of the host with a launch cost added, whose
 //! vector code is the faster.
 
+#[expect(dead_code, reason = "the other benchmarks use the rest")]
 #[path = "kernels/report.rs"]
 mod report;
 

@@ -1,16 +1,22 @@
-//! Measures the benchmark kernels: `speed` beside other OpenCL drivers, `scaling`, `memory`, and
-//! the cost of Raddle's own `driver`.
+//! Measures the benchmark kernels, on Raddle and on other OpenCL drivers. Each [`Measure`] has a
+//! module of its name.
 //!
 //! Each runtime runs each kernel in a `worker` process of its own, which this one drives through a
 //! `runner`. So no driver's libraries, threads or crashes touch another's figures.
 
+mod chart;
+mod checks;
+mod clpeak;
 mod driver;
+mod growth;
+mod launches;
 mod memory;
 mod opencl;
 mod report;
 mod runner;
 mod scaling;
 mod speed;
+mod start;
 mod target;
 mod worker;
 
@@ -50,6 +56,9 @@ struct Options {
     /// Launch Raddle's kernels with bounds checks
     #[arg(long)]
     checked: bool,
+    /// Draw the speeds in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     /// The Python that has PyOpenCL
     #[arg(long, default_value = "python3")]
     python: PathBuf,
@@ -62,6 +71,16 @@ struct Options {
 enum Measure {
     /// The time of a launch, beside each OpenCL driver that is installed
     Speed,
+    /// The same for one work-item, waited for and in a batch
+    Launches,
+    /// The time to a first result, with empty caches and with filled ones
+    Start,
+    /// What bounds checks cost
+    Checks,
+    /// The time to compile a kernel, and one ten times as long
+    Growth,
+    /// The rows of clpeak
+    Clpeak,
     /// Two threads against the summed speed of two runs on one core each
     Scaling,
     /// Peak memory beyond the buffers, at the usual size and at ten times that
@@ -93,6 +112,11 @@ impl Options {
         }
         self.measure.iter().try_for_each(|measure| match measure {
             Measure::Speed => speed::measure(self),
+            Measure::Launches => launches::measure(self),
+            Measure::Start => start::measure(self),
+            Measure::Checks => checks::measure(self),
+            Measure::Growth => growth::measure(),
+            Measure::Clpeak => clpeak::measure(self),
             Measure::Scaling => scaling::measure(self),
             Measure::Memory => memory::measure(self),
             Measure::Target => target::measure(self),

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::ptr::null_mut;
+use std::time::{Duration, Instant};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
@@ -17,8 +18,8 @@ use opencl3::types::CL_BLOCKING;
 use raddle_producers::Producer;
 use raddle_workloads::{Argument, Workload};
 
-use crate::Result;
 use crate::worker::Bound;
+use crate::{Options, Result};
 
 /// The `.icd` file of each driver in `folders`, or, with none, in the usual places.
 pub fn drivers(folders: &[PathBuf]) -> Vec<PathBuf> {
@@ -38,10 +39,34 @@ pub fn drivers(folders: &[PathBuf]) -> Vec<PathBuf> {
     files
 }
 
-/// Has a command's loader find one driver alone, by a file in `folder`.
+/// Writes an `.icd` file for Raddle's driver, which Cargo builds beside this program.
+pub fn raddle() -> Result<PathBuf> {
+    let library = std::env::current_exe()?.with_file_name("libraddle_icd.so");
+    let icd = library.with_extension("icd");
+    std::fs::write(&icd, library.as_os_str().as_encoded_bytes())?;
+    Ok(icd)
+}
+
+/// Raddle's driver, and then those that it is compared with.
+pub fn all(options: &Options) -> Result<Vec<PathBuf>> {
+    let others = if options.alone { Vec::new() } else { drivers(&options.drivers) };
+    if others.is_empty() && !options.alone {
+        eprintln!("No other OpenCL driver was found; scripts/install-peers installs two.");
+    }
+    Ok([vec![raddle()?], others].concat())
+}
+
+pub fn keep_caches_in(folder: &Path, command: &mut Command) {
+    command.env("RADDLE_CACHE_DIR", folder).env("POCL_CACHE_DIR", folder);
+}
+
+/// Has a command's loader find one driver alone, with its usual settings and empty caches.
 pub fn offer_only(icd: &Path, command: &mut Command, folder: &Path) -> Result<()> {
     std::fs::copy(icd, folder.join("only.icd"))?;
-    command.env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES");
+    keep_caches_in(folder, command.env("OCL_ICD_VENDORS", folder));
+    for variable in ["OCL_ICD_FILENAMES", "RADDLE_CHECK", "RADDLE_DEVICES", "RADDLE_HOST_DEVICES"] {
+        command.env_remove(variable);
+    }
     Ok(())
 }
 
@@ -58,6 +83,8 @@ pub struct OnDriver<'a> {
     kernel: Kernel,
     buffers: Vec<Buffer<u8>>,
     queue: CommandQueue,
+    /// The time from the program's creation to the kernel's.
+    pub building: Duration,
 }
 
 /// Readies a workload on the loader's first CPU. `Producer::Source` hands the driver OpenCL C.
@@ -66,16 +93,19 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
         Device::new(*get_all_devices(CL_DEVICE_TYPE_CPU)?.first().ok_or("it has no CPU device")?);
     let context = Context::from_device(&device)?;
     let flags = if workload.needs_opencl_c_3 { "-cl-std=CL3.0" } else { "" };
-    let program = match producer {
-        Producer::Source => {
-            Program::create_and_build_from_source(&context, workload.source, flags)?
-        }
+    let spirv = match producer {
+        Producer::Source => None,
         _ if !device.il_version().is_ok_and(|forms| forms.contains("SPIR-V")) => {
             return Err("it takes no SPIR-V".into());
         }
-        _ => Program::create_and_build_from_il(&context, &producer.compile(workload.source)?, "")?,
+        _ => Some(producer.compile(workload.source)?),
     };
-    let kernel = Kernel::create(&program, workload.name)?;
+    let start = Instant::now();
+    let program = match spirv {
+        None => Program::create_and_build_from_source(&context, workload.source, flags)?,
+        Some(spirv) => Program::create_and_build_from_il(&context, &spirv, "")?,
+    };
+    let (kernel, building) = (Kernel::create(&program, workload.name)?, start.elapsed());
     let queue = CommandQueue::create_default_with_properties(&context, 0, 0)?;
     let mut buffers = Vec::new();
     for (at, argument) in (0..).zip(&workload.arguments) {
@@ -98,7 +128,7 @@ pub fn bind(workload: &Workload, producer: Producer) -> Result<OnDriver<'_>> {
             }
         }
     }
-    Ok(OnDriver { workload, device, kernel, buffers, queue })
+    Ok(OnDriver { workload, device, kernel, buffers, queue, building })
 }
 
 impl Bound for OnDriver<'_> {
@@ -110,21 +140,23 @@ impl Bound for OnDriver<'_> {
         ))
     }
 
-    fn launch(&self) -> Result<()> {
+    fn launch(&self, times: usize) -> Result<()> {
         let Workload { global, local, .. } = self.workload;
         let (kernel, dimensions) = (self.kernel.get(), global.len() as u32);
         let local = if local.is_empty() { std::ptr::null() } else { local.as_ptr() };
         // SAFETY: every argument is set, and each size that is given has this many dimensions.
-        unsafe {
-            self.queue.enqueue_nd_range_kernel(
-                kernel,
-                dimensions,
-                std::ptr::null(),
-                global.as_ptr(),
-                local,
-                &[],
-            )?
-        };
+        (0..times).try_for_each(|_| unsafe {
+            self.queue
+                .enqueue_nd_range_kernel(
+                    kernel,
+                    dimensions,
+                    std::ptr::null(),
+                    global.as_ptr(),
+                    local,
+                    &[],
+                )
+                .map(drop)
+        })?;
         Ok(self.queue.finish()?)
     }
 

@@ -12,10 +12,31 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
-/// Seconds as milliseconds, to three figures.
+/// `None` if any of the values is.
+pub fn geometric_mean(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    let logs = values.into_iter().map(|value| Some(value?.ln())).collect::<Option<Vec<_>>>()?;
+    Some((logs.iter().sum::<f64>() / logs.len() as f64).exp())
+}
+
+fn three_figures(value: f64) -> String {
+    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{value:.decimals$}")
+}
+
 pub fn milliseconds(seconds: f64) -> String {
-    let decimals = (-1.0 - seconds.log10().floor()).clamp(0.0, 6.0) as usize;
-    format!("{:.decimals$}", seconds * 1e3)
+    three_figures(seconds * 1e3)
+}
+
+pub fn row(first: &str, middle: impl IntoIterator<Item: ToString>, last: &str) -> Vec<String> {
+    let middle = middle.into_iter().map(|cell| cell.to_string());
+    [first.to_owned()].into_iter().chain(middle).chain([last.to_owned()]).collect()
+}
+
+/// A row of figures, and then the first over the `best` of the others.
+pub fn against(title: &str, figures: &[Option<f64>], best: fn(f64, f64) -> f64) -> Vec<String> {
+    let ratio = figures[0].zip(figures[1..].iter().flatten().copied().reduce(best));
+    let ratio = ratio.map_or("none".into(), |(ours, theirs)| format!("{:.2}×", ours / theirs));
+    row(title, figures.iter().map(|figure| figure.map_or("none".into(), three_figures)), &ratio)
 }
 
 /// Prints what was measured and on which CPU, then the rows, of which the first is the heading.

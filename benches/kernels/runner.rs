@@ -32,10 +32,15 @@ impl Runner {
         })
     }
 
-    /// Runs `workload` on the driver that an `.icd` file names.
-    pub fn driver(workload: &Workload, icd: &Path, producer: Producer) -> Result<Self> {
+    /// Runs `workload` on the driver that an `.icd` file names, with what `add` puts in the command.
+    pub fn driver(
+        workload: &Workload,
+        icd: &Path,
+        producer: Producer,
+        add: impl FnOnce(&mut Command),
+    ) -> Result<Self> {
         Self::start(workload, producer, |command, folder| {
-            crate::opencl::offer_only(icd, command.arg("--opencl"), folder)
+            crate::opencl::offer_only(icd, command.arg("--opencl"), folder).map(|()| add(command))
         })
     }
 
@@ -105,6 +110,18 @@ impl Runner {
     /// The seconds of a launch through Raddle and of a direct one, for at least `count` turns.
     pub fn turns(&mut self, count: usize, seconds: f64) -> Result<Vec<[f64; 2]>> {
         Ok(self.time(2 * count as u64, seconds)?.as_chunks().0.to_vec())
+    }
+
+    /// The seconds a launch in batches of `count`, which go on for at least `seconds`.
+    pub fn batches(&mut self, count: usize, seconds: f64) -> Result<Vec<f64>> {
+        self.request(&format!("batch {count} {seconds}"));
+        self.end()
+    }
+
+    /// The seconds that its driver took to build the kernel and launch it once.
+    pub fn first_seconds(&mut self) -> Result<f64> {
+        self.request("first");
+        Ok(self.reply()?.parse()?)
     }
 
     pub fn peak_bytes(&mut self) -> Result<usize> {

@@ -7,9 +7,9 @@ use criterion::{Criterion, SamplingMode};
 use raddle_producers::Producer;
 use raddle_workloads::{Expected, Set, Size, Workload};
 
-use crate::report::{self, median, milliseconds};
+use crate::report::{self, geometric_mean, median, milliseconds};
 use crate::runner::Runner;
-use crate::{Options, Result, opencl};
+use crate::{Options, Result, chart, opencl};
 
 /// Turns that each runtime takes at a kernel, so that a slow spell of the machine hits them all.
 const ROUNDS: usize = 3;
@@ -27,13 +27,17 @@ struct Row {
     timings: Vec<Option<Timing>>,
 }
 
-pub fn measure(options: &Options) -> Result<()> {
-    let drivers = if options.alone { Vec::new() } else { opencl::drivers(&options.drivers) };
-    if drivers.is_empty() && !options.alone {
-        eprintln!(
-            "No OpenCL driver was found to compare with; scripts/install-peers installs two."
-        );
+impl Row {
+    /// Raddle's speed over that of the fastest other driver.
+    fn ratio(&self) -> Option<f64> {
+        let theirs = self.timings[1..].iter().flatten().map(|timing| timing.seconds);
+        Some(theirs.reduce(f64::min)? / self.timings[0].as_ref()?.seconds)
     }
+}
+
+pub fn measure(options: &Options) -> Result<()> {
+    let mut drivers = opencl::all(options)?;
+    let own = drivers.remove(0);
     let mut criterion = (!options.quick).then(|| {
         let criterion =
             Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(200));
@@ -43,8 +47,10 @@ pub fn measure(options: &Options) -> Result<()> {
     for workload in options.workloads(Size::Usual) {
         eprintln!("{}", workload.name);
         let expected = workload.expected();
-        let ours =
-            Runner::raddle(&workload, options, &[]).and_then(|runner| runner.checked(&expected));
+        let ours = Runner::driver(&workload, &own, options.producer, |command| {
+            command.env("RADDLE_CHECK", u8::from(options.checked).to_string());
+        });
+        let ours = ours.and_then(|runner| runner.checked(&expected));
         let mut runners =
             vec![ours.inspect_err(|error| eprintln!("  Raddle failed: {error}")).ok()];
         runners
@@ -53,6 +59,11 @@ pub fn measure(options: &Options) -> Result<()> {
         rows.push(Row { kernel: workload.name, set: workload.set, timings });
     }
     print(options, &rows);
+    if let Some(path) = &options.chart {
+        let ratios: Vec<_> =
+            rows.iter().filter_map(|row| Some((row.kernel, row.ratio()?))).collect();
+        std::fs::write(path, chart::draw("Raddle's speed over the faster driver's", &ratios))?;
+    }
     match rows.iter().filter(|row| row.timings[0].is_none()).count() {
         0 => Ok(()),
         failed => Err(format!("Raddle failed on {failed} of the kernels").into()),
@@ -64,7 +75,7 @@ fn best_form(workload: &Workload, expected: &Expected, icd: &Path, quick: bool) 
     let forms = if quick { &[Producer::Source][..] } else { &Producer::ALL };
     let trials = forms.iter().filter_map(|&form| {
         let trial = || -> Result<_> {
-            let mut runner = Runner::driver(workload, icd, form)?.checked(expected)?;
+            let mut runner = Runner::driver(workload, icd, form, |_| ())?.checked(expected)?;
             let seconds = if quick { 0.0 } else { median(runner.time(3, 0.3)?) };
             Ok((seconds, runner))
         };
@@ -125,8 +136,8 @@ fn print(options: &Options, measured: &[Row]) {
     heading.extend((!drivers.is_empty()).then(|| "Speed over the faster".to_owned()));
     let mut rows = vec![heading];
     for set in measured.chunk_by(|a, b| a.set == b.set) {
-        let mut logs = Vec::new();
-        for Row { kernel, timings: row, .. } in set {
+        let mut figures = Vec::new();
+        for whole @ Row { kernel, timings: row, .. } in set {
             let ours = row[0].as_ref().map(|timing| timing.seconds);
             let mut cells = vec![kernel.to_string(), ours.map_or("failed".into(), milliseconds)];
             cells.extend(drivers.iter().map(|&(column, _)| match &row[column] {
@@ -134,21 +145,16 @@ fn print(options: &Options, measured: &[Row]) {
                 None => "failed".to_owned(),
             }));
             if drivers.is_empty() {
-                logs.push(ours.map(f64::ln));
+                figures.push(ours);
             } else {
-                let theirs =
-                    row[1..].iter().flatten().map(|timing| timing.seconds).min_by(f64::total_cmp);
-                let ratio = theirs.zip(ours).map(|(theirs, ours)| theirs / ours);
-                cells.push(ratio.map_or("none".into(), |ratio| format!("{ratio:.2}×")));
-                logs.push(ratio.map(f64::ln));
+                cells.push(whole.ratio().map_or("none".into(), |ratio| format!("{ratio:.2}×")));
+                figures.push(whole.ratio());
             }
             rows.push(cells);
         }
-        let mean =
-            logs.iter().copied().sum::<Option<f64>>().map(|sum| (sum / logs.len() as f64).exp());
         let mut last = vec![format!("Geometric mean, {}", set[0].set.name())];
         last.resize(rows[0].len() - 1, String::new());
-        last.push(match mean {
+        last.push(match geometric_mean(figures) {
             None => "none".to_owned(),
             Some(mean) if drivers.is_empty() => milliseconds(mean),
             Some(mean) => format!("{mean:.2}×"),

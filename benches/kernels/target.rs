@@ -6,7 +6,7 @@ use std::path::Path;
 use raddle_producers::Producer;
 use raddle_workloads::{Size, Workload};
 
-use crate::report::{self, median, milliseconds};
+use crate::report::{self, geometric_mean, median, milliseconds};
 use crate::runner::Runner;
 use crate::{Options, Result, opencl};
 
@@ -34,15 +34,15 @@ pub fn measure(options: &Options) -> Result<()> {
                     continue;
                 }
             };
-            let mut logs = Vec::new();
+            let mut ratios = Vec::new();
             for (workload, expected) in workloads.iter().zip(&expected) {
                 let turns = start(workload, &[])?.checked(expected)?.turns(TURNS, SECONDS)?;
                 let ratio = median(turns.iter().map(|[ours, direct]| ours / direct).collect());
-                logs.push(ratio.ln());
+                ratios.push(Some(ratio));
                 column.push(format!("{ratio:.2}× of {}", milliseconds(direct(&turns))));
                 eprintln!("{}, {}: {}", column[0], workload.name, column[column.len() - 1]);
             }
-            column.push(format!("{:.3}×", (logs.iter().sum::<f64>() / logs.len() as f64).exp()));
+            column.push(format!("{:.3}×", geometric_mean(ratios).unwrap_or(f64::NAN)));
             let mut turns = Vec::new();
             for _ in 0..PROCESSES_FOR_A_LAUNCH {
                 turns.extend(start(&workloads[0], &["--single"])?.turns(TURNS, SECONDS)?);
@@ -75,7 +75,7 @@ fn beside(
         opencl::offer_only(icd, command, folder)?;
         command.arg("--beside").args(flags).args(options.checked.then_some("--checked"));
         let input = if producer == Producer::Source { "source" } else { "any" };
-        command.env("RADDLE_CACHE_DIR", folder).env("RADDLE_OPENCL_INPUT", input);
+        command.env("RADDLE_OPENCL_INPUT", input);
         Ok(())
     })
 }

@@ -5,12 +5,15 @@
 //! | Request | Reply |
 //! |---|---|
 //! | `launch COUNT SECONDS` | The seconds of each launch, after at least so many and so long. With `--beside`, they come in pairs |
+//! | `batch COUNT SECONDS` | The seconds a launch in each batch of so many, after at least so long |
+//! | `first` | The seconds that a driver took to build the kernel and launch it once |
 //! | `save PATH` | Nothing, once the results are in that file |
 //! | `peak` | The most bytes that the process has held |
 
 use std::fs::File;
 use std::io::Write;
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use raddle::{Buffer, Launch, Module};
@@ -30,6 +33,11 @@ pub struct Task {
     producer: Producer,
     #[arg(long)]
     tenfold: bool,
+    #[arg(long)]
+    small: bool,
+    /// Launch one group of this file's kernel, which has the workload's name and parameters.
+    #[arg(long)]
+    source: Option<PathBuf>,
     /// Use the OpenCL driver that the loader finds, not Raddle.
     #[arg(long)]
     opencl: bool,
@@ -48,8 +56,8 @@ pub struct Task {
 /// A workload that is ready to run.
 pub trait Bound {
     fn runtime(&self) -> Result<String>;
-    /// Launches it, and waits for the end.
-    fn launch(&self) -> Result<()>;
+    /// Launches it so many times, and waits for the end.
+    fn launch(&self, times: usize) -> Result<()>;
     fn save(&self, file: &mut File) -> Result<()>;
 }
 
@@ -69,14 +77,14 @@ impl Bound for OnRaddle {
         ))
     }
 
-    fn launch(&self) -> Result<()> {
-        let pending = if self.checked {
-            self.launch.run()
-        } else {
+    fn launch(&self, times: usize) -> Result<()> {
+        let run = || match self.checked {
+            true => self.launch.run(),
             // SAFETY: the workloads stay within their buffers, as their tests show with checks on.
-            unsafe { self.launch.run_unchecked() }
+            false => unsafe { self.launch.run_unchecked() },
         };
-        Ok(pending?.wait()?)
+        (1..times).try_for_each(|_| run().map(drop))?;
+        Ok(run()?.wait()?)
     }
 
     fn save(&self, file: &mut File) -> Result<()> {
@@ -88,12 +96,17 @@ pub fn serve(task: &Task) -> Result<()> {
     if !task.core.is_empty() {
         crate::scaling::pin(&task.core)?;
     }
-    let all = Workload::all(if task.tenfold { Size::Tenfold } else { Size::Usual });
+    let size = if task.small { Size::Small } else { Size::Usual };
+    let all = Workload::all(if task.tenfold { Size::Tenfold } else { size });
     let mut workload = all.into_iter().find(|it| it.name == task.kernel).ok_or("no such kernel")?;
     if task.single {
         workload.global.iter_mut().chain(&mut workload.local).for_each(|size| *size = 1);
     }
-    let mut sides: Vec<Box<dyn Bound>> = Vec::new();
+    if let Some(path) = &task.source {
+        workload.source = std::fs::read_to_string(path)?.leak();
+        workload.global.clone_from(&workload.local);
+    }
+    let (mut sides, mut first) = (Vec::<Box<dyn Bound>>::new(), Duration::ZERO);
     if !task.opencl {
         let device = raddle::device(if task.beside { "opencl" } else { "host" })?;
         let module = Module::new(&device, &task.producer.compile(workload.source)?)?;
@@ -101,32 +114,38 @@ pub fn serve(task: &Task) -> Result<()> {
         sides.push(Box::new(OnRaddle { module, launch, results, checked: task.checked }));
     }
     if task.opencl || task.beside {
-        sides.push(Box::new(opencl::bind(&workload, task.producer)?));
+        let bound = opencl::bind(&workload, task.producer)?;
+        first = bound.building;
+        sides.push(Box::new(bound));
     }
-    sides.iter().try_for_each(|side| side.launch())?;
+    let start = Instant::now();
+    sides.iter().try_for_each(|side| side.launch(1))?;
+    first += start.elapsed();
     println!("{REPLY}{}", sides[sides.len() - 1].runtime()?);
     for request in std::io::stdin().lines() {
-        println!("{REPLY}{}", answer(&sides, &request?)?);
+        println!("{REPLY}{}", answer(&sides, first, &request?)?);
     }
     Ok(())
 }
 
-fn answer(sides: &[Box<dyn Bound + '_>], request: &str) -> Result<String> {
+fn answer(sides: &[Box<dyn Bound + '_>], first: Duration, request: &str) -> Result<String> {
     match request.split_once(' ') {
-        Some(("launch", amounts)) => {
+        Some((way @ ("launch" | "batch"), amounts)) => {
             let (count, seconds) = amounts.split_once(' ').ok_or("too few amounts")?;
             let (count, seconds): (usize, f64) = (count.parse()?, seconds.parse()?);
+            let (count, batch) = if way == "batch" { (1, count) } else { (count, 1) };
             let (start, mut times) = (Instant::now(), Vec::new());
             while times.len() < count || start.elapsed().as_secs_f64() < seconds {
                 for side in sides {
                     let start = Instant::now();
-                    side.launch()?;
-                    times.push(start.elapsed().as_secs_f64());
+                    side.launch(batch)?;
+                    times.push(start.elapsed().as_secs_f64() / batch as f64);
                 }
             }
             Ok(times.iter().map(|time| format!("{time} ")).collect())
         }
         Some(("save", path)) => sides[0].save(&mut File::create(path)?).map(|()| String::new()),
+        None if request == "first" => Ok(first.as_secs_f64().to_string()),
         None if request == "peak" => {
             let kibibytes = crate::report::system_fact("/proc/self/status", "VmHWM")
                 .ok_or("the system does not tell")?;

@@ -51,7 +51,7 @@ pub fn measure(options: &Options) -> Result<()> {
         }
         let summary = |index: usize| {
             let all = || ratios.iter().map(|it| it[index]);
-            let mean = (all().map(f64::ln).sum::<f64>() / ratios.len() as f64).exp();
+            let mean = report::geometric_mean(all().map(Some)).unwrap_or(f64::NAN);
             [mean, all().fold(f64::MAX, f64::min), all().fold(0.0, f64::max)]
         };
         rows.push(row(format!("{size:?}"), [summary(0), summary(1)].concat()));
