@@ -3,7 +3,7 @@
 use raddle::Scheduler;
 use raddle::scheduler::{Config, Strategy};
 use raddle_scheduling::Disguise;
-use raddle_workloads::{Set, Size};
+use raddle_workloads::{Set, Size, Workload};
 
 use crate::timing::{Timed, cores, heading, medians, row, scheduler, slowed};
 use crate::{Options, Result, report};
@@ -20,9 +20,7 @@ pub fn measure(options: &Options) -> Result<()> {
     let (learned, copy) = (folder.path().join("learned"), folder.path().join("copy"));
     (config.strategy, config.profile) = (Strategy::AiDriven, Some(learned.clone()));
     let pupil = Scheduler::new(&devices, &config)?;
-    for workload in
-        [Size::Small, Size::Usual].iter().flat_map(|&it| raddle_workloads::Workload::all(it))
-    {
+    for workload in [Size::Small, Size::Usual].iter().flat_map(|&it| Workload::all(it)) {
         if workload.set == Set::Core {
             let timed = Timed::new(&workload, pupil.device())?;
             (0..LESSONS).try_for_each(|_| timed.once().map(drop))?;
@@ -31,12 +29,15 @@ pub fn measure(options: &Options) -> Result<()> {
     pupil.save_profile();
     config.profile = Some(copy.clone());
 
+    let opener = Workload::all(Size::Small).remove(0);
     let mut rows =
         heading(&["Size", "First launch", "Least", "Most", "First five", "Least", "Most"]);
     for size in [Size::Small, Size::Usual] {
         let mut ratios = Vec::new();
         for workload in options.workloads(size, &[Set::Wider, Set::HeldOut]) {
             let early = |scheduler: &Scheduler| -> Result<[f64; 2]> {
+                // A scheduler's very first launch reads the profile.
+                Timed::new(&opener, scheduler.device())?.once()?;
                 let timed = Timed::new(&workload, scheduler.device())?;
                 let times = (0..EARLY).map(|_| timed.once()).collect::<Result<Vec<_>>>()?;
                 Ok([times[0], times.iter().sum()])

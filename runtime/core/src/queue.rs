@@ -7,8 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use crate::commands::Meter;
-use crate::submission::Submission;
+use crate::submission::{Few, Submission};
 use crate::timeline::Watch;
 use crate::tracking::Log;
 use crate::usage::Hold;
@@ -77,7 +79,7 @@ impl Queue {
         let mut hold = Hold::or_block(&usages)?;
         let start = |(commands, (pending, end)): (&CommandBuffer, _)| {
             let hold = hold.take_first(commands.usages().len());
-            Submission::start(commands.clone(), Vec::new(), vec![end], Some(hold));
+            Submission::start(commands.clone(), Few::new(), [end].into(), Some(hold));
             pending
         };
         Ok(batch.iter().zip(admitted).map(start).collect())
@@ -89,10 +91,11 @@ impl Queue {
         let (pending, end) = self.admit(&commands)?;
         let hold = Hold::or_block(commands.usages())?;
         let order = lock(self.device.order());
-        let earlier: Vec<_> = commands.usages().iter().filter_map(|u| u.follow(&pending)).collect();
+        let earlier: SmallVec<[_; 4]> =
+            commands.usages().iter().filter_map(|u| u.follow(&pending)).collect();
         drop(order);
         let waits = earlier.into_iter().filter(|work| !work.is_reported()).map(|work| work.end);
-        Submission::start(commands, waits.collect(), vec![end], Some(hold));
+        Submission::start(commands, waits.collect(), [end].into(), Some(hold));
         Log::current(&self.device).inspect(|log| log.add(&pending));
         Ok(pending)
     }

@@ -10,20 +10,24 @@ use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 
 use raddle_mux::{Completion, List, Target};
+use smallvec::SmallVec;
 
 use crate::timeline::{Standing, Watch};
 use crate::usage::Hold;
 use crate::{CommandBuffer, Error, Point, Result, lock};
 
+/// Most submissions have one signal, and one wait at most.
+pub(crate) type Few<T> = SmallVec<[T; 1]>;
+
 pub(crate) struct Submission {
     commands: CommandBuffer,
-    waits: Vec<Watch>,
-    signals: Vec<Point>,
+    waits: Few<Watch>,
+    signals: Few<Point>,
     hold: Option<Hold>,
     /// How many of `waits` need no more attention from the host.
     passed: usize,
     /// Those of them that the device is to wait for.
-    promised: Vec<raddle_mux::Point>,
+    promised: Few<raddle_mux::Point>,
     failure: Option<Error>,
 }
 
@@ -70,12 +74,13 @@ impl Submission {
     /// Sends valid work on its way. It will take a hold on its memory, if it has none yet.
     pub fn start(
         commands: CommandBuffer,
-        waits: Vec<Watch>,
-        signals: Vec<Point>,
+        waits: Few<Watch>,
+        signals: Few<Point>,
         hold: Option<Hold>,
     ) {
+        let hold = hold.or_else(|| waits.is_empty().then(|| Hold::if_free(commands.usages()))?);
         let submission =
-            Self { commands, waits, signals, hold, passed: 0, promised: Vec::new(), failure: None };
+            Self { commands, waits, signals, hold, passed: 0, promised: Few::new(), failure: None };
         // With nothing to wait for, it needs no waker.
         if submission.waits.is_empty() && submission.hold.is_some() {
             return submission.dispatch();
@@ -123,14 +128,14 @@ impl Submission {
         let device = self.commands.device().clone();
         let mirror = |signal: &Point| signal.watch.timeline.mirrored(&device, signal.watch.value);
         let handles = self.commands.handle().and_then(|commands| {
-            Ok((commands, self.signals.iter().map(mirror).collect::<Result<Vec<_>>>()?))
+            Ok((commands, self.signals.iter().map(mirror).collect::<Result<Few<_>>>()?))
         });
         let (commands, signals) = match handles {
             Ok(handles) => handles,
             Err(cause) => return self.withdraw(cause),
         };
         let waits = std::mem::take(&mut self.promised);
-        let promises: Vec<Watch> = self.signals.iter().map(|signal| signal.watch.clone()).collect();
+        let promises: Few<Watch> = self.signals.iter().map(|signal| signal.watch.clone()).collect();
 
         let mut unsent = Some(self);
         let result = device.call(|target| {

@@ -10,6 +10,7 @@ use std::thread::{self, Thread};
 use std::time::Instant;
 
 use raddle_mux::{SemaphoreHandle, Target};
+use smallvec::SmallVec;
 
 use crate::device::{Owned, get_or_make};
 use crate::{Device, Error, Result, callback, fork, lock};
@@ -23,7 +24,7 @@ struct State {
     failure: Option<Error>,
     /// Woken when their value is reached or has failed.
     waiters: Waiters,
-    mirrors: Vec<Mirror>,
+    mirrors: SmallVec<[Mirror; 1]>,
     tickets: u64,
 }
 

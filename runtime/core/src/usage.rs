@@ -9,6 +9,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 use std::thread::{self, ThreadId};
 
+use smallvec::SmallVec;
+
 use crate::{Error, Pending, Result, callback, fork, lock};
 
 #[derive(Default)]
@@ -124,9 +126,13 @@ impl Drop for Mapping<'_> {
 }
 
 /// A submission's hold on all the memory that it uses.
-pub(crate) struct Hold(Vec<Arc<Usage>>);
+pub(crate) struct Hold(SmallVec<[Arc<Usage>; 4]>);
 
 impl Hold {
+    pub fn if_free(usages: &[Arc<Usage>]) -> Option<Self> {
+        Self::try_all(usages, None).ok()
+    }
+
     /// Takes all of `usages`. If one is mapped, it takes none, and `waker` is woken later.
     pub fn or_park(usages: &[Arc<Usage>], waker: &Waker) -> Option<Self> {
         Self::try_all(usages, Some(waker)).ok()
@@ -151,7 +157,7 @@ impl Hold {
     }
 
     fn try_all<'a>(usages: &'a [Arc<Usage>], waker: Option<&Waker>) -> Result<Self, &'a Usage> {
-        let mut hold = Self(Vec::with_capacity(usages.len()));
+        let mut hold = Self(SmallVec::with_capacity(usages.len()));
         for usage in usages {
             let mut state = lock(&usage.state);
             if !state.claims.is_empty() {

@@ -20,6 +20,8 @@ const SHRINK: u64 = 4;
 /// A piece has at most about this many work-items, so that uneven work is shared, and progress and
 /// failure are seen soon.
 const MAX_PIECE_ITEMS: u64 = 1 << 16;
+/// So many operations take less time than it does to wake a thread.
+const NOT_WORTH_SHARING: u64 = 1 << 18;
 /// A thread keeps its scratch memory for the next launch, up to this size.
 const KEPT_SCRATCH_BYTES: usize = 8 << 20;
 
@@ -51,7 +53,8 @@ impl Run {
 /// As for [`Job::run`], but for the scratch memory.
 pub unsafe fn run(job: &Job<'_>, pool: &Pool, progress: &Progress) -> Result<()> {
     let groups = job.groups();
-    let seats = groups.min(pool.threads() as u64);
+    let is_brief = job.most_operations().is_some_and(|operations| operations <= NOT_WORTH_SHARING);
+    let seats = groups.min(if is_brief { 1 } else { pool.threads() as u64 });
     let border = |seat: u64| (u128::from(groups) * u128::from(seat) / u128::from(seats)) as u64;
     let runs: SmallVec<[Run; 8]> =
         (0..seats).map(|seat| Run { next: border(seat).into(), end: border(seat + 1) }).collect();

@@ -62,8 +62,8 @@ unsafe impl Engine for Compiler {
         program.listing(kernel, local, listing).map_err(failure)
     }
 
-    fn prepare(launch: &Launch<'_, Self>) -> Result<()> {
-        job(launch).map(drop)
+    fn prepare(launch: &Launch<'_, Self>) -> Result<Option<u64>> {
+        Ok(job(launch)?.most_operations())
     }
 
     fn kernel_info(_: &Self, _: usize) -> Result<KernelInfo> {

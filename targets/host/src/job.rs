@@ -81,6 +81,15 @@ impl<'a> Job<'a> {
         self.grid.local.map(u64::from).iter().product()
     }
 
+    /// A bound on its work, if it has no loop.
+    pub fn most_operations(&self) -> Option<u64> {
+        let each = self
+            .short
+            .iter()
+            .try_fold(self.full.operations?, |most, short| Some(most.max(short.operations?)))?;
+        each.get().checked_mul(self.groups())?.checked_mul(self.group_size())
+    }
+
     /// The scratch memory that each thread needs.
     pub fn scratch_bytes(&self) -> usize {
         usize::try_from(self.scratch_bytes).unwrap_or(usize::MAX)

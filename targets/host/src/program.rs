@@ -1,5 +1,6 @@
 //! A module on the host: its variables, and the code that has been made for its kernels.
 
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use raddle_kernel::cache::Store;
@@ -11,7 +12,7 @@ use raddle_kernel::{DefaultFloatMode, Globals};
 use crate::compiler::isa::Isa;
 use crate::compiler::{CompileError, Counts, Local, Variant, Vectorized, counting_arguments};
 use crate::job::Job;
-use crate::llvm::{self, Code, Output};
+use crate::llvm::{self, Code, LlvmError, Output};
 use crate::variants::Variants;
 
 /// LLVM recurses deeply on large functions. Pages that it does not reach cost nothing.
@@ -29,6 +30,22 @@ pub enum Listing {
 pub struct Compiled {
     pub code: Code,
     pub scratch_bytes: u64,
+    /// The most that a work-item takes, if it has no loop.
+    pub operations: Option<NonZeroU64>,
+}
+
+impl Compiled {
+    /// An entry of the cache holds the two numbers, and then an object file.
+    fn load(entry: &[u8], isa: &Isa) -> Result<Self, LlvmError> {
+        let (facts, object) = entry.split_first_chunk::<16>().unwrap_or((&[0; 16], &[]));
+        let [scratch_bytes, operations] =
+            [0, 1].map(|at| u64::from_le_bytes(facts.as_chunks().0[at]));
+        Ok(Self {
+            code: Code::load(object, isa)?,
+            scratch_bytes,
+            operations: NonZeroU64::new(operations),
+        })
+    }
 }
 
 pub struct Program {
@@ -102,21 +119,19 @@ impl Program {
         let isa = Isa::host()?;
         let description = format!("{kernel} {variant:?} {} {isa:?}", std::env::consts::ARCH);
         let key = blake3::keyed_hash(self.identity.as_bytes(), description.as_bytes());
-        if let Some(entry) = self.store.load(key.as_bytes())
-            && let Some((scratch_bytes, object)) = entry.split_first_chunk()
-            && let Ok(code) = Code::load(object, isa)
+        if let Some(compiled) =
+            self.store.load(key.as_bytes()).and_then(|it| Compiled::load(&it, isa).ok())
         {
-            return Ok(Compiled { code, scratch_bytes: u64::from_le_bytes(*scratch_bytes) });
+            return Ok(compiled);
         }
-        let (scratch_bytes, object) = self.with_vectorized(kernel, variant, |vectorized| {
-            Ok((
-                vectorized.scratch_bytes(),
-                llvm::compile(vectorized.llvm_ir(), isa, Output::Object)?,
-            ))
+        let entry = self.with_vectorized(kernel, variant, |vectorized| {
+            let object = llvm::compile(vectorized.llvm_ir(), isa, Output::Object)?;
+            let facts = [vectorized.scratch_bytes(), vectorized.operations.unwrap_or(0)];
+            Ok([facts.map(u64::to_le_bytes).as_flattened(), &object].concat())
         })?;
-        let code = Code::load(&object, isa)?;
-        self.store.store(key.as_bytes(), [&scratch_bytes.to_le_bytes()[..], &object].concat());
-        Ok(Compiled { code, scratch_bytes })
+        let compiled = Compiled::load(&entry, isa)?;
+        self.store.store(key.as_bytes(), entry);
+        Ok(compiled)
     }
 
     fn with_vectorized<T: Send>(

@@ -11,6 +11,8 @@ use crate::{Callback, Command, Error, ErrorKind, Grid, Result};
 /// The most work-items, or words moved, of a command buffer that may well take less time than
 /// waking a thread.
 const SMALL: u64 = 1 << 16;
+/// So many operations take less time than it does to hand them to another thread.
+const BRIEF: u64 = 1 << 16;
 
 pub(super) struct ResolvedLaunch<E: Engine> {
     kernel: Arc<Kernel<E>>,
@@ -51,10 +53,10 @@ impl<E: Engine> ResolvedLaunch<E> {
         }
     }
 
-    pub fn prepare(&self) -> Result<()> {
+    pub fn prepare(&self) -> Result<Option<u64>> {
         match &*self.kernel {
             Kernel::Compiled { module, index } => E::prepare(&self.view(module, *index)),
-            Kernel::Builtin(_) => Ok(()),
+            Kernel::Builtin(_) => Ok(None),
         }
     }
 
@@ -132,13 +134,7 @@ impl<E: Engine> Step<E> {
                     extent: in_bytes(extent, texel.len()),
                     pattern: texel.as_slice().into(),
                 },
-                Command::Launch(launch) => {
-                    let launch = ResolvedLaunch::new(&launch);
-                    // Compiling here leaves the queue free, and leaves no compiler running behind a
-                    // program that exits. A failure comes again when the launch runs.
-                    let _ = launch.prepare();
-                    Self::Launch(launch)
-                }
+                Command::Launch(launch) => Self::Launch(ResolvedLaunch::new(&launch)),
                 Command::Callback(callback) => Self::Callback(callback),
                 Command::Query { counter, destination } => Self::Query { counter, destination },
             }
@@ -190,6 +186,8 @@ impl<E: Engine> Step<E> {
 pub(super) struct Commands<E: Engine> {
     steps: Vec<Step<E>>,
     pub is_small: bool,
+    /// Whether it is sure to take no more than [`BRIEF`] operations.
+    pub is_brief: bool,
     pub progress: Progress,
 }
 
@@ -206,7 +204,15 @@ impl<E: Engine> Commands<E> {
         let steps = commands.iter().map(|command| unsafe { Step::new(command) });
         let steps: Vec<_> = steps.collect();
         let is_small = steps.iter().map(Step::items).fold(0, u64::saturating_add) <= SMALL;
-        Self { steps, is_small, progress: Progress::default() }
+        // Compiling here leaves the queue free, and leaves no compiler running behind a program
+        // that exits. A failure comes again when the launch runs.
+        let operations = |step: &Step<E>| match step {
+            Step::Launch(launch) => launch.prepare().ok().flatten().unwrap_or(u64::MAX),
+            Step::Callback(_) => u64::MAX,
+            _ => step.items().saturating_mul(4),
+        };
+        let is_brief = steps.iter().map(operations).fold(0, u64::saturating_add) <= BRIEF;
+        Self { steps, is_small, is_brief, progress: Progress::default() }
     }
 
     /// Runs the steps in order, up to the first that fails.

@@ -49,8 +49,11 @@ pub unsafe trait Engine: Sized + 'static {
 
     /// [`Target::prepare`](crate::Target::prepare), which is also called for each launch of a new
     /// command buffer. An engine that compiles nothing has nothing to do.
-    fn prepare(_launch: &Launch<'_, Self>) -> Result<()> {
-        Ok(())
+    ///
+    /// It gives the most simple operations that the launch can take, if that is known whatever the
+    /// data. A command buffer of very few runs within the call that dispatches it.
+    fn prepare(_launch: &Launch<'_, Self>) -> Result<Option<u64>> {
+        Ok(None)
     }
 
     /// [`Target::kernel_info`](crate::Target::kernel_info).

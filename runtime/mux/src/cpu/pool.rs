@@ -6,6 +6,7 @@
 //!
 //! Waking a worker takes longer than a small task does. So while the program keeps coming to wait,
 //! small tasks are *left* for it, and one worker looks now and then to see that none is forgotten.
+//! A task that is sure to be brief is not queued at all, if the pool is idle.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -161,6 +162,24 @@ impl Pool {
         Ok(())
     }
 
+    /// Runs a task, which must not panic, on this thread. Gives it back if others are ahead of it.
+    pub(super) fn run_if_idle<F: FnOnce(&Self)>(&self, task: F) -> Option<F> {
+        let mut state = lock(&self.0.state);
+        if state.task_running || !state.tasks.is_empty() || !has_stack_to_work() {
+            return Some(task);
+        }
+        state.task_running = true;
+        drop(state);
+        task(self);
+        let mut state = lock(&self.0.state);
+        state.task_running = false;
+        let wanted = usize::from(!state.tasks.is_empty());
+        if wanted + state.awaiting > 0 {
+            self.call(state, wanted);
+        }
+        None
+    }
+
     /// Lets the workers end, once no task is left. It does not wait for them.
     pub(super) fn close(&self) {
         let mut state = lock(&self.0.state);
@@ -171,7 +190,7 @@ impl Pool {
 
     /// Works until `done`, which a queued task makes true, or until there is nothing to do.
     pub(super) fn help(&self, done: &dyn Fn() -> bool) {
-        if stack_left().is_none_or(|bytes| bytes < HELPER_STACK) {
+        if !has_stack_to_work() {
             return;
         }
         let mut state = lock(&self.0.state);
@@ -328,6 +347,10 @@ impl Pool {
     }
 }
 
+fn has_stack_to_work() -> bool {
+    stack_left().is_some_and(|bytes| bytes >= HELPER_STACK)
+}
+
 /// The bytes of stack below the caller, if that is known.
 #[cfg(target_os = "linux")]
 fn stack_left() -> Option<usize> {
@@ -448,6 +471,19 @@ mod tests {
                 assert_eq!(run(&pool, false, move |_| round), round);
             }
         }
+    }
+
+    #[test]
+    fn a_task_runs_in_place_only_when_none_is_ahead_of_it() {
+        let (pool, (sender, receiver)) = (Pool::new(2), mpsc::channel());
+        let outer = |pool: &Pool| {
+            assert!(pool.run_if_idle(|_| ()).is_some());
+            let later = sender.clone();
+            pool.queue(true, Box::new(move |_| later.send(2).unwrap())).unwrap();
+            sender.send(1).unwrap();
+        };
+        assert!(pool.run_if_idle(outer).is_none());
+        assert_eq!([receiver.recv(), receiver.recv()], [Ok(1), Ok(2)]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use super::commands::{Commands, ResolvedLaunch};
 use super::device::{COUNTERS, Devices};
 use super::objects::{Image, Kernel};
 use super::semaphore::Semaphore;
-use super::{Engine, Memory, into_handle, object, release};
+use super::{Engine, Memory, Pool, into_handle, object, release};
 use crate::{
     BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, Error, ErrorKind,
     Flush, Format, ImageAccess, ImageHandle, ImageInfo, ImageKind, KernelHandle, KernelInfo,
@@ -95,29 +95,28 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
         // SAFETY: the handle is live, and of this type.
         let commands = unsafe { object::<Commands<E>>(commands.0) };
         let device = self.devices.get(device);
-        let queue = device.clone();
-        queue.pool.queue(
-            commands.is_small,
-            Box::new(move |_| {
-                let run = || {
-                    for (semaphore, value) in &waits {
-                        semaphore
-                            .outcome(*value)
-                            .expect("a wait is dispatched after its signal")?;
-                    }
-                    // SAFETY: the commands are valid, and their memory lives until `done` is finished.
-                    unsafe { commands.run(&device) }
-                };
-                let result = catch_unwind(AssertUnwindSafe(run));
-                let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
-                drop(commands);
-                // In this order, a thread that returns from `help` finds the outcome reported.
-                done.finish(&result);
-                for (semaphore, value) in &signals {
-                    semaphore.settle(*value, &result);
+        let (queue, is_small, is_brief) = (device.clone(), commands.is_small, commands.is_brief);
+        let task = move |_: &Pool| {
+            let run = || {
+                for (semaphore, value) in &waits {
+                    semaphore.outcome(*value).expect("a wait is dispatched after its signal")?;
                 }
-            }),
-        )
+                // SAFETY: the commands are valid, and their memory lives until `done` is finished.
+                unsafe { commands.run(&device) }
+            };
+            let result = catch_unwind(AssertUnwindSafe(run));
+            let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
+            drop(commands);
+            // In this order, a thread that returns from `help` finds the outcome reported.
+            done.finish(&result);
+            for (semaphore, value) in &signals {
+                semaphore.settle(*value, &result);
+            }
+        };
+        match if is_brief { queue.pool.run_if_idle(task) } else { Some(task) } {
+            Some(task) => queue.pool.queue(is_small, Box::new(task)),
+            None => Ok(()),
+        }
     }
 
     unsafe fn buffer_address(&self, buffer: BufferHandle) -> Result<*mut u8> {
@@ -166,7 +165,7 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
 
     unsafe fn prepare(&self, launch: &Launch<'_>) -> Result<()> {
         // SAFETY: the launch's handles are live, and ours.
-        unsafe { ResolvedLaunch::<E>::new(launch) }.prepare()
+        unsafe { ResolvedLaunch::<E>::new(launch) }.prepare().map(drop)
     }
 
     unsafe fn list(

@@ -6,12 +6,15 @@ use crate::profile::Models;
 
 /// The least seconds between two writes of the profile.
 const SAVE_EVERY: f64 = 5.0;
+/// A write holds up a launch, so it waits until this many seconds of work have been learned from.
+const WORTH_SAVING: f64 = 0.1;
 
 pub(super) struct Learner {
     /// For each member, the name of its model.
     names: Vec<String>,
     models: Models,
-    has_news: bool,
+    /// The seconds of work that it has learned from since the models were last asked for.
+    news: Option<f64>,
     saved_at: Option<f64>,
 }
 
@@ -19,7 +22,7 @@ impl Learner {
     pub fn new(members: &[Member]) -> Self {
         let names =
             members.iter().map(|member| format!("{}/{}", member.make, member.units())).collect();
-        Self { names, models: Models::new(), has_news: false, saved_at: None }
+        Self { names, models: Models::new(), news: None, saved_at: None }
     }
 
     pub fn adopt(&mut self, stored: &Models) {
@@ -40,13 +43,13 @@ impl Learner {
     /// Says whether it is time to save.
     pub fn learn(&mut self, member: usize, counts: &Counts, seconds: f64, now: f64) -> bool {
         self.models.entry(self.names[member].clone()).or_default().learn(counts, seconds);
-        self.has_news = true;
+        let news = *self.news.insert(self.news.unwrap_or(0.0) + seconds);
         self.saved_at.take_if(|at| now - *at > SAVE_EVERY);
-        self.saved_at.is_none() && self.saved_at.replace(now).is_none()
+        news >= WORTH_SAVING && self.saved_at.is_none() && self.saved_at.replace(now).is_none()
     }
 
     /// The models, if they have changed since they were last asked for.
     pub fn unsaved(&mut self) -> Option<Models> {
-        std::mem::take(&mut self.has_news).then(|| self.models.clone())
+        self.news.take().map(|_| self.models.clone())
     }
 }

@@ -87,9 +87,12 @@ pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
     };
     let can_pull = hybrid::can_pull(situation, &sharers);
     let pull = || Plan::shared(hybrid::pull(situation, &sharers), Strategy::Hybrid);
-    // Pulling needs no knowledge, and measures them all.
+    // Pulling needs no knowledge, and measures them all. Where it moves no data, it is safer than
+    // a prediction from other kernels or sizes too.
+    let is_free = sharers.iter().all(|it| it.member.is_at_home);
+    let is_unmeasured = |it: &Candidate<'_>| situation.record.pace(it.index).is_none();
     if can_pull
-        && sharers.iter().any(|it| !it.is_known)
+        && sharers.iter().any(|it| !it.is_known || is_free && is_unmeasured(it))
         && sharers.iter().all(|it| it.alone > BRIEF / 8.0)
     {
         return Ok(pull());

@@ -99,6 +99,8 @@ pub struct Vectorized<'i> {
     general: Version,
     /// The test for a group that lies away from every edge, and the version for it.
     interior: Option<(Function, Version)>,
+    /// About the most that a work-item takes, if it has no loop.
+    pub operations: Option<u64>,
 }
 
 /// One way to run a group.
@@ -118,6 +120,7 @@ impl<'i> Vectorized<'i> {
     ) -> Result<Self, CompileError> {
         let lowered = lower::lower_kernel(module, kernel, checked, variant)
             .map_err(|error| too_large(kernel, error))?;
+        let operations = plan::most_operations(&lowered.general.function);
         let version = |unit, is_rare| {
             let regions = regions::split(unit, checked);
             let effort = Effort::new(&regions, is_rare);
@@ -126,7 +129,12 @@ impl<'i> Vectorized<'i> {
             Version { layout: Layout::new(&regions), regions, plans }
         };
         let interior = lowered.interior.map(|(test, unit)| (test, version(unit, false)));
-        Ok(Self { isa, general: version(lowered.general, interior.is_some()), interior })
+        Ok(Self {
+            isa,
+            general: version(lowered.general, interior.is_some()),
+            interior,
+            operations,
+        })
     }
 
     fn versions(&self) -> impl Iterator<Item = &Version> {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use raddle_kernel::analysis::{Cfg, Loops};
 use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 use raddle_kernel::passes::edit::uses;
@@ -36,15 +37,6 @@ pub struct Effort(u32);
 
 impl Effort {
     pub fn new(regions: &Regions, is_rare: bool) -> Self {
-        let size_of = |function: &Function| -> usize {
-            let weight = |value: Value| match function[value].op {
-                Op::Math(_) => 40,
-                Op::Atomic { .. } | Op::Print => 16,
-                Op::Check { .. } => 8,
-                _ => 1,
-            };
-            function.body().map(weight).sum::<usize>() + 4 * function.reachable_blocks().len()
-        };
         let size: usize = regions.all.iter().map(|region| size_of(&region.function)).sum();
         let checks = regions.all.iter().flat_map(|region| {
             region
@@ -58,6 +50,24 @@ impl Effort {
         let most = if is_rare { MAX_RARE_REGISTERS } else { MAX_TILE_REGISTERS };
         Self((CODE_BUDGET / size.max(1)).clamp(1, most as usize) as u32)
     }
+}
+
+/// About how many simple operations a function has.
+fn size_of(function: &Function) -> usize {
+    let weight = |value: Value| match function[value].op {
+        Op::Math(_) => 40,
+        Op::Atomic { .. } | Op::Print => 16,
+        Op::Check { .. } => 8,
+        _ => 1,
+    };
+    function.body().map(weight).sum::<usize>() + 4 * function.reachable_blocks().len()
+}
+
+/// `None` if it has a loop, or prints, which may block.
+pub fn most_operations(function: &Function) -> Option<u64> {
+    let has_loop = !Loops::new(function, &Cfg::new(function)).all.is_empty();
+    let prints = function.body().any(|value| function[value].op == Op::Print);
+    (!has_loop && !prints).then(|| size_of(function) as u64)
 }
 
 /// The work-items that run at once: `width` neighbours in each of `rows` rows.
