@@ -53,11 +53,21 @@ impl Run {
 /// As for [`Job::run`], but for the scratch memory.
 pub unsafe fn run(job: &Job<'_>, pool: &Pool, progress: &Progress) -> Result<()> {
     let groups = job.groups();
+    let run_piece = |piece: Range<u64>, scratch| {
+        let count = piece.end - piece.start;
+        // SAFETY: the scratch is the running thread's own, and our caller vouches for the rest.
+        unsafe { job.run(piece, scratch) }.map_err(|fault| Error::new(ErrorKind::Fault, fault))?;
+        progress.add(count);
+        Ok(())
+    };
     let is_brief = job.most_operations().is_some_and(|operations| operations <= NOT_WORTH_SHARING);
-    let seats = groups.min(if is_brief { 1 } else { pool.threads() as u64 });
+    if is_brief || groups == 1 {
+        return with_scratch(job.scratch_bytes(), |scratch| run_piece(0..groups, scratch));
+    }
+    let seats = groups.min(pool.threads() as u64);
     let border = |seat: u64| (u128::from(groups) * u128::from(seat) / u128::from(seats)) as u64;
-    let runs: SmallVec<[Run; 8]> =
-        (0..seats).map(|seat| Run { next: border(seat).into(), end: border(seat + 1) }).collect();
+    let mut runs = SmallVec::<[Run; 8]>::new();
+    runs.extend((0..seats).map(|seat| Run { next: border(seat).into(), end: border(seat + 1) }));
     let most = MAX_PIECE_ITEMS.div_ceil(job.group_size());
     let failure = OnceLock::new();
     let work = |seat: usize| {
@@ -66,11 +76,7 @@ pub unsafe fn run(job: &Job<'_>, pool: &Pool, progress: &Progress) -> Result<()>
                 while failure.get().is_none()
                     && let Some(piece) = run.take(most)
                 {
-                    let count = piece.end - piece.start;
-                    // SAFETY: the scratch is this thread's own, and our caller vouches for the rest.
-                    unsafe { job.run(piece, scratch) }
-                        .map_err(|fault| Error::new(ErrorKind::Fault, fault))?;
-                    progress.add(count);
+                    run_piece(piece, scratch)?;
                 }
             }
             Ok(())

@@ -88,8 +88,11 @@ unsafe impl Engine for Compiler {
 }
 
 fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<Job<'a>> {
-    let arguments: SmallVec<[_; 12]> =
-        launch.arguments.iter().map(TryFrom::try_from).collect::<Result<_>>()?;
+    // `collect` would copy the whole array several times.
+    let mut arguments = SmallVec::<[_; 12]>::new();
+    for argument in launch.arguments {
+        arguments.push(argument.try_into()?);
+    }
     launch.module.0.prepare(launch.kernel, &(*launch.grid).into(), &arguments).map_err(failure)
 }
 
