@@ -26,10 +26,11 @@ static int threads(const char *states) {
     return count;
 }
 
+// One that is large enough to be shared among threads.
 static void launch(void) {
-    cl_mem x = new_ints(4096);
-    append(queue, x, 4096, 3, NULL);
-    GIVES(3, int_at(queue, x, 4095));
+    cl_mem x = new_ints(1 << 20);
+    append(queue, x, 1 << 20, 3, NULL);
+    GIVES(3, int_at(queue, x, (1 << 20) - 1));
 }
 
 void no_thread_starts_before_a_launch_and_all_sleep_after_it(void) {
