@@ -368,7 +368,7 @@ fn note_choice(record: &mut Record, plan: &Plan, sharers: usize, seconds: f64) {
     match plan.placement {
         // Whole launches often take turns, which says nothing of which is best.
         Placement::Whole(_) | Placement::InOrder(_) => {}
-        _ if trial.chosen_at == before => trial.led_at = Some(record.spent),
+        _ if before > 0.0 && trial.chosen_at == before => trial.led_at = Some(record.spent),
         _ => trial.pace.age(),
     }
     trial.chosen_at = record.spent;

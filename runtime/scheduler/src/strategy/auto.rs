@@ -15,6 +15,8 @@ const CURIOSITY: f64 = 0.25;
 /// A split may have lost its lead to a passing disturbance. So it is tried again soon, and then at
 /// intervals that grow by this factor.
 const BACKOFF: f64 = 3.0;
+/// That is, if the devices' summed speed is this many times the fastest one's.
+const PROMISING: f64 = 1.2;
 /// A plan that is this many times as slow as the best is so, even if it was measured cold.
 const HOPELESS: f64 = 4.0;
 /// Below this many seconds, a wrong guess costs too little to matter.
@@ -55,6 +57,7 @@ pub(super) fn pick(situation: &Situation<'_>, choices: &[Choice<'_>]) -> usize {
     let by_end = |a: &usize, b: &usize| choices[*a].end.total_cmp(&choices[*b].end);
     let best = (0..choices.len()).min_by(by_end).unwrap_or(0);
     let soonest = choices[best].end;
+    let speeds = || situation.candidates.iter().map(|it| 1.0 / it.alone);
     let is_due = |&index: &usize| {
         let Choice { end, certain, trial, is_known } = choices[index];
         // Trying even a plan that looks as good costs something, in cold caches if nothing else.
@@ -63,7 +66,8 @@ pub(super) fn pick(situation: &Situation<'_>, choices: &[Choice<'_>]) -> usize {
         let is_hopeless = if is_known { end } else { certain } > HOPELESS * soonest;
         let rested = situation.record.spent - trial.chosen_at;
         let has_appeal =
-            trial.led_at.is_some_and(|led| rested >= BACKOFF * (trial.chosen_at - led));
+            trial.led_at.is_some_and(|led| rested >= BACKOFF * (trial.chosen_at - led))
+                && speeds().sum::<f64>() > PROMISING * speeds().fold(0.0, f64::max);
         let is_open = (trial.pace.samples() < 2 || has_appeal) && !is_hopeless;
         let share = if is_open { CURIOSITY } else { UPKEEP / choices.len() as f64 };
         index != best && rested * share >= loss
