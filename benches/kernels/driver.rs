@@ -2,16 +2,15 @@
 //! Rust API.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
 use raddle_producers::Producer;
 use raddle_workloads::{Argument, Size, Workload};
 
-use crate::report::{self, median, milliseconds};
+use crate::report::{self, geometric_mean, median, milliseconds};
 use crate::runner::Runner;
-use crate::{Options, Result};
+use crate::{Options, Result, opencl};
 
 /// Where a process's buffers happen to lie sways its times, so each side has several processes.
 const PROCESSES: usize = 3;
@@ -19,19 +18,15 @@ const TURNS: usize = 6;
 const SECONDS_A_TURN: f64 = 0.06;
 
 pub fn measure(options: &Options) -> Result<()> {
-    let program = std::env::current_exe()?;
-    let library = program.ancestors().nth(2).unwrap_or(&program).join("libraddle_icd.so");
-    if !library.exists() {
-        return Err(format!("{} is missing; run `cargo build --release`", library.display()).into());
-    }
+    let icd = opencl::raddle()?;
     let mut rows = vec![["Kernel", "Rust API", "PyOpenCL", "Ratio"].map(String::from).to_vec()];
-    let mut logs = Vec::new();
+    let mut ratios = Vec::new();
     for workload in options.workloads(Size::Usual) {
         eprintln!("{}", workload.name);
         let (expected, mut turns) = (workload.expected(), Vec::new());
         for _ in 0..PROCESSES {
             let mut rust = Runner::raddle(&workload, options, &[])?.checked(&expected)?;
-            let mut python = through_pyopencl(&workload, &library, options)?.checked(&expected)?;
+            let mut python = through_pyopencl(&workload, &icd, options)?.checked(&expected)?;
             for _ in 0..TURNS {
                 let rust = median(rust.time(2, SECONDS_A_TURN)?);
                 turns.push([rust, median(python.time(2, SECONDS_A_TURN)?)]);
@@ -40,18 +35,17 @@ pub fn measure(options: &Options) -> Result<()> {
         let [rust, python] =
             [0, 1].map(|side| milliseconds(median(turns.iter().map(|turn| turn[side]).collect())));
         let ratio = median(turns.iter().map(|[rust, python]| python / rust).collect());
-        logs.push(ratio.ln());
+        ratios.push(Some(ratio));
         rows.push(vec![workload.name.into(), rust, python, format!("{ratio:.2}")]);
     }
-    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    let mean = geometric_mean(ratios).unwrap_or(f64::NAN);
     rows.push(["Geometric mean", "", "", &format!("{mean:.2}")].map(String::from).to_vec());
     report::print("Median milliseconds a launch, and the median ratio of a turn", &rows);
     Ok(())
 }
 
-fn through_pyopencl(workload: &Workload, library: &Path, options: &Options) -> Result<Runner> {
+fn through_pyopencl(workload: &Workload, icd: &Path, options: &Options) -> Result<Runner> {
     Runner::start(workload, Producer::Source, |command, folder| {
-        std::fs::write(folder.join("raddle.icd"), library.as_os_str().as_bytes())?;
         let words = |sizes: &[usize]| sizes.iter().map(|size| format!("{size} ")).collect();
         *command = Command::new(&options.python);
         command.args(["-c", include_str!("pyopencl_worker.py"), workload.name, workload.source]);
@@ -76,13 +70,8 @@ fn through_pyopencl(workload: &Workload, library: &Path, options: &Options) -> R
                 }
             });
         }
-        command.env("OCL_ICD_VENDORS", folder).env("RADDLE_CACHE_DIR", folder);
-        command
-            .env("PYOPENCL_NO_CACHE", "1")
-            .env("RADDLE_CHECK", u8::from(options.checked).to_string());
-        for variable in ["OCL_ICD_FILENAMES", "RADDLE_DEVICES", "RADDLE_HOST_DEVICES"] {
-            command.env_remove(variable);
-        }
+        opencl::offer_only(icd, command.env("PYOPENCL_NO_CACHE", "1"), folder)?;
+        command.env("RADDLE_CHECK", u8::from(options.checked).to_string());
         Ok(())
     })
 }
