@@ -71,6 +71,9 @@ pub trait Kind: Any + Send + Sync + Sized {
 
     /// The callback of its context.
     fn listener(&self) -> Option<Listener>;
+
+    /// Called when the program has given up its last reference.
+    fn released(&self) {}
 }
 
 /// A handle from or for the program, which may stand for nothing.
@@ -151,6 +154,8 @@ impl<T: Kind> Handle<T> {
         state.references -= 1;
         if state.references == 0 {
             state.held = None;
+            drop(state);
+            object.released();
         }
         Ok(())
     }
@@ -201,6 +206,11 @@ impl<T> Object<T> {
     /// How many references the program holds. Those of the driver count as one, if it holds none.
     pub fn references(&self) -> u32 {
         lock(&self.slot.state).references.max(1)
+    }
+
+    /// Whether the program has a reference.
+    pub fn is_held(&self) -> bool {
+        lock(&self.slot.state).references > 0
     }
 
     /// Has `function` called when the object ends, before any that was added earlier.

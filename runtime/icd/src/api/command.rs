@@ -39,8 +39,12 @@ impl<'a> Command<'a> {
         Ok(Self { queue, kind, order: queue.order(waits, !event.is_null()), event, blocks: false })
     }
 
-    pub fn queue(&self) -> &'a Queue {
+    pub fn queue(&self) -> &'a Shared<Queue> {
         self.queue
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.queue.is_timed(&self.order)
     }
 
     /// Has the call return only once the command has ended, unless `blocks` is false.

@@ -86,7 +86,7 @@ fn set(
                 format_args!("for argument {index} of {:?}, {message}", kernel.signature().name),
             )
         })?;
-    kernel.arguments().given[index as usize] = Some(given);
+    kernel.change(|arguments| arguments.given[index as usize] = Some(given));
     Ok(())
 }
 
@@ -197,7 +197,8 @@ pub extern "C" fn clSetKernelExecInfo(
         };
         ensure!(is_whole, CL_INVALID_VALUE, "the setting {name:#x} does not take {size} bytes");
         ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null");
-        kernel.arguments().follows_pointers |= value.slice(size).iter().any(|&byte| byte != 0);
+        let follows = value.slice(size).iter().any(|&byte| byte != 0);
+        kernel.change(|arguments| arguments.follows_pointers |= follows);
         Ok(())
     })
 }

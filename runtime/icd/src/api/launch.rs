@@ -1,14 +1,17 @@
 //! Launching kernels.
 
+use std::sync::Arc;
+
 use opencl_sys::*;
 
 use super::call::status;
 use super::command::{Command, NewEvent, WaitList};
 use super::pointer::In;
 use crate::error::{Result, ensure};
-use crate::handle::{Handle, Shared};
+use crate::handle::Handle;
 use crate::objects::kernel::Kernel;
 use crate::objects::queue::Queue;
+use crate::objects::repeat::{Recall, Sizes};
 use crate::objects::work::Work;
 
 pub extern "C" fn clEnqueueNDRangeKernel(
@@ -24,8 +27,8 @@ pub extern "C" fn clEnqueueNDRangeKernel(
 ) -> cl_int {
     status(|| {
         let queue = queue.get()?;
-        Command::new(&queue, CL_COMMAND_NDRANGE_KERNEL, count, list, event)?
-            .run(|work| record_launch(work, &queue, kernel, dimensions, offset, global, local))
+        let command = Command::new(&queue, CL_COMMAND_NDRANGE_KERNEL, count, list, event)?;
+        enqueue(command, kernel, sizes(dimensions, [offset, global, local])?)
     })
 }
 
@@ -38,39 +41,46 @@ pub extern "C" fn clEnqueueTask(
 ) -> cl_int {
     status(|| {
         let queue = queue.get()?;
-        Command::new(&queue, CL_COMMAND_TASK, count, list, event)?
-            .run(|work| record(work, &queue, kernel, &[], &[1], &[1]))
+        enqueue(
+            Command::new(&queue, CL_COMMAND_TASK, count, list, event)?,
+            kernel,
+            [&[], &[1], &[1]],
+        )
     })
+}
+
+fn enqueue(command: Command<'_>, kernel: Handle<Kernel>, sizes: Sizes<'_>) -> Result<()> {
+    let (queue, kernel) = (command.queue(), kernel.get()?);
+    // A timed launch has the marks of its own event among its commands.
+    match if command.is_timed() { Recall::New } else { kernel.recall(queue, sizes) } {
+        Recall::New => command.run(|work| record_launch(work, queue, &kernel, sizes)),
+        Recall::Kept(work) => command.replay(&work),
+        Recall::Again => {
+            let mut work = queue.work();
+            record_launch(&mut work, queue, &kernel, sizes)?;
+            let work = Arc::new(work.finish());
+            kernel.keep(queue, sizes, &work);
+            command.replay(&work)
+        }
+    }
+}
+
+pub(super) fn sizes(dimensions: cl_uint, given: [In<'_, usize>; 3]) -> Result<Sizes<'_>> {
+    let is_known = (1..=3).contains(&dimensions);
+    ensure!(is_known, CL_INVALID_WORK_DIMENSION, "there are {dimensions} dimensions; give 1 to 3");
+    let [offset, global, local] = given.map(|s| s.slice(dimensions as usize));
+    // With no global size there are no work-items.
+    let global = if global.is_empty() { &[0; 3][..dimensions as usize] } else { global };
+    Ok([offset, global, local])
 }
 
 /// Adds a launch to `work`, with the arguments that its kernel has now.
 pub(super) fn record_launch(
     work: &mut Work,
-    queue: &Shared<Queue>,
-    kernel: Handle<Kernel>,
-    dimensions: cl_uint,
-    offset: In<usize>,
-    global: In<usize>,
-    local: In<usize>,
-) -> Result<()> {
-    let is_known = (1..=3).contains(&dimensions);
-    ensure!(is_known, CL_INVALID_WORK_DIMENSION, "there are {dimensions} dimensions; give 1 to 3");
-    let [offset, global, local] = [offset, global, local].map(|s| s.slice(dimensions as usize));
-    // With no global size there are no work-items.
-    let global = if global.is_empty() { &[0; 3][..dimensions as usize] } else { global };
-    record(work, queue, kernel, offset, global, local)
-}
-
-/// The `offset` and the `local` size are empty if they are not given.
-fn record(
-    work: &mut Work,
     queue: &Queue,
-    kernel: Handle<Kernel>,
-    offset: &[usize],
-    global: &[usize],
-    local: &[usize],
+    kernel: &Kernel,
+    [offset, global, local]: Sizes<'_>,
 ) -> Result<()> {
-    let kernel = kernel.get()?;
     queue.context.check_owns(&kernel.program.context, "the kernel")?;
     let code = kernel.on(&queue.device, CL_INVALID_PROGRAM_EXECUTABLE)?;
     let mut launch = code.kernel.launch(global);

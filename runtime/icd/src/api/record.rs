@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use opencl_sys::*;
 
 use super::call::status;
-use super::launch::record_launch;
+use super::launch::{record_launch, sizes};
 use super::part::{Part, Triple, fill_image, rectangle};
 use super::pointer::{In, Out};
 use super::svm;
@@ -261,7 +261,8 @@ pub extern "C" fn clCommandNDRangeKernelKHR(
 ) -> cl_int {
     status(|| {
         record((commands, queue, properties), (count, list, point, mutable), |queue, work| {
-            record_launch(work, queue, kernel, dimensions, offset, global, local)
+            let sizes = sizes(dimensions, [offset, global, local])?;
+            record_launch(work, queue, &*kernel.get()?, sizes)
         })
     })
 }

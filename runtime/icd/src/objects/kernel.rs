@@ -9,6 +9,7 @@ use raddle::{Argument, Launch, Mode, Space};
 use super::device::Device;
 use super::memory::Memory;
 use super::program::{Build, Program};
+use super::repeat::LastLaunch;
 use super::work::Work;
 use crate::error::{Error, Listener, Result, ensure, refuse};
 use crate::handle::{Kind, Object, Shared};
@@ -31,11 +32,11 @@ pub struct Code {
     pub uniform_groups: bool,
 }
 
-#[derive(Clone)]
 pub struct Arguments {
     pub given: Vec<Option<Given>>,
     /// Whether the program has said that the kernel finds pointers in memory.
     pub follows_pointers: bool,
+    pub last: Option<LastLaunch>,
 }
 
 /// One argument.
@@ -85,7 +86,7 @@ impl Kernel {
             "{name:?} does not have the same parameters on all the program's devices"
         );
         let given = vec![None; first.parameters.len()];
-        let arguments = Mutex::new(Arguments { given, follows_pointers: false });
+        let arguments = Mutex::new(Arguments { given, follows_pointers: false, last: None });
         Ok(Object::new(Self {
             program: program.clone(),
             codes,
@@ -96,10 +97,13 @@ impl Kernel {
 
     /// Another kernel, which starts with the same arguments.
     pub fn copy(&self) -> Shared<Self> {
+        let own = self.arguments();
+        let arguments = Arguments { given: own.given.clone(), last: None, ..*own };
+        drop(own);
         Object::new(Self {
             program: self.program.clone(),
             codes: self.codes.clone(),
-            arguments: Mutex::new(self.arguments().clone()),
+            arguments: Mutex::new(arguments),
             _attachment: self.program.attach(),
         })
     }
@@ -110,6 +114,15 @@ impl Kernel {
 
     pub fn arguments(&self) -> MutexGuard<'_, Arguments> {
         lock(&self.arguments)
+    }
+
+    /// Changes its arguments, and forgets its last launch.
+    pub fn change(&self, change: impl FnOnce(&mut Arguments)) {
+        let mut arguments = self.arguments();
+        change(&mut arguments);
+        // Dropping it may call the program, so the lock goes first.
+        let _last = arguments.last.take();
+        drop(arguments);
     }
 
     /// What runs on `device`. If it is not built for that, the call fails with `code`.

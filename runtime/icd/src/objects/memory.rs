@@ -7,6 +7,7 @@ use opencl_sys::*;
 use raddle::{Format, ImageKind};
 
 use super::context::Context;
+use super::repeat::Keepers;
 use super::storage::Storage;
 use super::work::Rectangle;
 use crate::error::{Error, Listener, Result};
@@ -26,6 +27,7 @@ pub struct Memory {
     pub size: usize,
     pub image: Option<Texels>,
     pub mappings: Mutex<Vec<Mapping>>,
+    pub keepers: Keepers,
 }
 
 /// What makes bytes an image.
@@ -54,6 +56,10 @@ impl Kind for Memory {
     fn listener(&self) -> Option<Listener> {
         self.context.listener()
     }
+
+    fn released(&self) {
+        self.keepers.let_go();
+    }
 }
 
 impl Memory {
@@ -77,6 +83,7 @@ impl Memory {
             size,
             image,
             mappings,
+            keepers: Keepers::default(),
         })
     }
 
@@ -101,6 +108,7 @@ impl Memory {
             size,
             image,
             mappings,
+            keepers: Keepers::default(),
         })
     }
 

@@ -13,6 +13,7 @@ pub mod platform;
 pub mod processor;
 pub mod program;
 pub mod queue;
+pub mod repeat;
 mod residency;
 pub mod storage;
 pub mod work;

@@ -190,8 +190,12 @@ impl Queue {
         open.others.retain(|end| end.outcome().is_none());
     }
 
+    pub fn is_timed(&self, order: &Order) -> bool {
+        order.has_event && self.flags() & CL_QUEUE_PROFILING_ENABLE != 0
+    }
+
     fn times(&self, order: &Order) -> Option<Arc<Times>> {
-        (order.has_event && self.flags() & CL_QUEUE_PROFILING_ENABLE != 0).then(Times::new)
+        self.is_timed(order).then(Times::new)
     }
 
     /// Sends `work` on its way. The host marks the `times`, if there are any.

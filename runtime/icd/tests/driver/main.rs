@@ -98,6 +98,7 @@ cases! {
     the_contexts_callback_is_told_why: HOST;
     bad_sizes_and_flags_give_their_codes: HOST;
     objects_outlive_the_work_that_uses_them: HOST;
+    a_repeated_launch_follows_each_change_and_keeps_nothing_released: HOST, MIXED, COMBINED;
 
     an_out_of_order_queue_has_only_the_order_that_is_asked_for: HOST, MIXED;
     a_failed_event_fails_its_waiters_and_runs_their_callbacks: HOST, MIXED;

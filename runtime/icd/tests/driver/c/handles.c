@@ -103,3 +103,23 @@ void objects_outlive_the_work_that_uses_them(void) {
     CHECK(INFO(cl_command_queue, clGetEventInfo, done, CL_EVENT_COMMAND_QUEUE) == queue);
     OK(clFinish(queue));
 }
+
+void a_repeated_launch_follows_each_change_and_keeps_nothing_released(void) {
+    set_up();
+    cl_kernel kernel = build("kernel void k(global int *x, int n) { x[get_global_id(0)] += n; }");
+    cl_mem x = new_ints(4);
+    OK(clSetMemObjectDestructorCallback(x, note_end, "x"));
+    OK(clSetKernelArg(kernel, 0, sizeof x, &x));
+    struct { int n; size_t offset, size; } turns[] = {{1, 0, 1}, {0, 0, 2}, {0, 1, 2}, {10, 1, 2}};
+    for (int turn = 0; turn < 4; turn++) {
+        if (turns[turn].n) OK(clSetKernelArg(kernel, 1, sizeof(int), &turns[turn].n));
+        for (int again = 0; again < 4; again++)
+            OK(clEnqueueNDRangeKernel(queue, kernel, 1, &turns[turn].offset, &turns[turn].size, NULL, NO_EVENTS));
+    }
+    CHECK(int_at(queue, x, 0) == 8 && int_at(queue, x, 1) == 48 && int_at(queue, x, 2) == 44);
+    OK(clFinish(queue));
+    OK(clReleaseMemObject(x));
+    CHECK(!strcmp(ended, "x"));
+    GIVES(CL_INVALID_KERNEL_ARGS,
+          clEnqueueNDRangeKernel(queue, kernel, 1, &turns[3].offset, &turns[3].size, NULL, NO_EVENTS));
+}
