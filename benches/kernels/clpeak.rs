@@ -5,8 +5,14 @@ use std::process::Command;
 
 use crate::{Options, Result, opencl, report};
 
-const TESTS: [&str; 5] =
-    ["global-bandwidth", "compute-sp", "compute-dp", "compute-integer", "transfer-bandwidth"];
+const TESTS: [&str; 6] = [
+    "global-bandwidth",
+    "compute-sp",
+    "compute-hp",
+    "compute-dp",
+    "compute-integer",
+    "transfer-bandwidth",
+];
 
 pub fn measure(options: &Options) -> Result<()> {
     let drivers = opencl::all(options)?;

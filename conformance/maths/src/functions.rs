@@ -173,7 +173,7 @@ const EXACT_TABLE: &[(&str, Definition)] = &[
     ("ldexp(x, n)", WithInteger("mul_2si")),
     ("lgamma_r(x, &integer), integer", Integer(gamma_sign)),
     ("logb(x)", Real(logb)),
-    ("mad(x, y, z)", Real(|i, _| wide(i.x) * i.y + i.z)),
+    ("mad(x, y, z)", Real(mad)),
     ("max(x, y)", Formula(|i, _| all_finite(i).then(|| exactly(fmax(i.x, i.y))))),
     ("maxmag(x, y)", Real(|i, _| by_magnitude(i, [i.y, fmax(i.x, i.y), i.x]))),
     ("min(x, y)", Formula(|i, _| all_finite(i).then(|| exactly(fmin(i.x, i.y))))),
@@ -257,6 +257,10 @@ fn gamma_sign(Input { x, .. }: Input) -> i32 {
 fn powr(Input { x, y, .. }: Input, _: Format) -> Number {
     // MPFR makes an exception of powr(1, NaN), and OpenCL does not.
     if y.is_nan() { exactly(y) } else { exactly(x).binary("powr", &exactly(y)) }
+}
+
+fn mad(Input { x, y, z, .. }: Input, format: Format) -> Number {
+    if format == HALF { wide(format.round(x * y)) + z } else { wide(x) * y + z }
 }
 
 fn rsqrt(input: Input, _: Format) -> Number {

@@ -1,5 +1,7 @@
-// The cube root and the hypotenuse.
+// The reciprocal square root, the cube root and the hypotenuse.
 #include "wide.h"
+
+real ROUTINE(rsqrt)(real x) { return 1 / sqrt(x); }
 
 real ROUTINE(cbrt)(real x) {
     // |x| = 8^n a, where a = 2^rest significand and rest is -1, 0 or 1.

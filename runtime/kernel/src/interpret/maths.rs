@@ -50,6 +50,7 @@ pub(super) fn evaluate(function: MathFn, ty: Type, first: u64, second: u64) -> u
         MathFn::Powr => powr(x, y),
         MathFn::Remainder => libm::remainder(x, y),
         MathFn::Rootn => rootn(x, n),
+        MathFn::Rsqrt => 1.0 / x.sqrt(),
         MathFn::Sin => libm::sin(x),
         MathFn::Sinh => libm::sinh(x),
         MathFn::Sinpi => sinpi(x),

@@ -44,8 +44,8 @@ math_functions! {
         Atan "atan", Atanh "atanh", Atanpi "atanpi", Cbrt "cbrt", Cos "cos", Cosh "cosh",
         Cospi "cospi", Erf "erf", Erfc "erfc", Exp "exp", Exp2 "exp2", Exp10 "exp10",
         Expm1 "expm1", FrexpFraction "frexp_fraction", Lgamma "lgamma", Log "log", Log2 "log2",
-        Log10 "log10", Log1p "log1p", Logb "logb", Sin "sin", Sinh "sinh", Sinpi "sinpi",
-        Tan "tan", Tanh "tanh", Tanpi "tanpi", Tgamma "tgamma";
+        Log10 "log10", Log1p "log1p", Logb "logb", Rsqrt "rsqrt", Sin "sin", Sinh "sinh",
+        Sinpi "sinpi", Tan "tan", Tanh "tanh", Tanpi "tanpi", Tgamma "tgamma";
     Two: Atan2 "atan2", Atan2pi "atan2pi", Fmod "fmod", Hypot "hypot", Pow "pow", Powr "powr",
         Remainder "remainder";
     WithInt: Ldexp "ldexp", Pown "pown", Rootn "rootn";

@@ -38,7 +38,7 @@ fn family_of(function: MathFn) -> &'static Family {
         Log | Log2 | Log10 | Log1p => family!("log"),
         Pow | Pown | Powr | Rootn => family!("pow"),
         Fmod | Remainder | RemquoQuotient => family!("remainder"),
-        Cbrt | Hypot => family!("root"),
+        Cbrt | Hypot | Rsqrt => family!("root"),
         Cos | Cospi | Sin | Sinpi | Tan | Tanpi => family!("trig"),
     }
 }

@@ -178,6 +178,14 @@ impl Folder<'_> {
         if matches!(predicate, Eq | Ne) && self.function.as_constant(x).is_some() {
             return Some(self.make(Op::Compare(predicate), Type::Bool, &[y, x]));
         }
+        if let (Eq | Ne, Some((first, cases)), Some((second, others))) =
+            (predicate, self.two_valued(x), self.two_valued(y))
+            && cases == others
+            && cases[0] != cases[1]
+        {
+            let differ = self.binary(BinaryOp::Xor, first, second);
+            return Some(self.binary_with(BinaryOp::Xor, differ, (predicate == Eq).into()));
+        }
         let bits = self.function.as_constant(y)?;
         if let Some((condition, cases)) = self.two_valued(x) {
             let [yes, no] = cases.map(|case| {

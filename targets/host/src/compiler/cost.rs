@@ -5,7 +5,7 @@
 //! a value and more rows make up for.
 
 use raddle_kernel::analysis::Cfg;
-use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, Op, Space, Type, UnaryOp, Value};
+use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, MathFn, Op, Space, Type, UnaryOp, Value};
 use raddle_kernel::passes::passed_on;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,6 +26,9 @@ const SCATTERED: f64 = 1.8;
 const STREAMED: f64 = 2.0;
 /// The lanes over which a likely stride is taken to hold.
 const LIKELY_RUN: f64 = 512.0;
+/// A core looks ahead by about the instructions that it issues in so many cycles. So it overlaps
+/// the chains of shorter blocks by itself, and waits out those of longer ones.
+const OVERLAPPED: f64 = 80.0;
 /// The instructions of a maths routine, and the registers that it needs.
 const MATH_SIZE: f64 = 30.0;
 const MATH_REGISTERS: f64 = 5.0;
@@ -191,7 +194,21 @@ impl<'a> Costs<'a> {
         }
         let needed = self.pressure(block, tile) + if others_wait { mask_registers } else { 0.0 };
         let spilled = (needed - f64::from(self.isa.registers())).max(0.0);
-        cycles * (1.0 + 3.0 * spilled / needed.max(1.0))
+        let waited = self.longest_chain(block) * (cycles / OVERLAPPED).min(1.0);
+        (cycles * (1.0 + 3.0 * spilled / needed.max(1.0))).hypot(waited)
+    }
+
+    /// The cycles of the longest run of arithmetic in which each step needs the one before.
+    fn longest_chain(&self, block: Block) -> f64 {
+        let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
+        for &value in &self.function[block].body {
+            let node = &self.function[value];
+            if node.op.is_pure() {
+                let start = node.args.iter().filter_map(|arg| ready.get(arg).copied());
+                ready.insert(value, start.fold(0.0, f64::max) + self.latency(value));
+            }
+        }
+        ready.into_values().fold(0.0, f64::max)
     }
 
     /// Cycles to issue one row of a node.
@@ -239,6 +256,9 @@ impl<'a> Costs<'a> {
                 1.0 + 3.0 * plain
             }
             Op::Check { .. } => 1.0,
+            Op::Math(MathFn::Rsqrt) if node.ty == Type::F32 && self.isa.estimates_roots() => {
+                8.0 * plain
+            }
             Op::Math(_) => MATH_SIZE * plain,
             // The vector of an address that is likely regular is seldom computed.
             _ if matches!(self.shapes.of(value).form, Form::Likely(_)) => 2.0 * SCALAR,
@@ -323,12 +343,14 @@ impl<'a> Costs<'a> {
     fn latency(&self, value: Value) -> f64 {
         use BinaryOp::*;
         match self.function[value].op {
+            Op::Math(MathFn::Rsqrt) => 24.0,
             Op::Math(_) => 80.0,
             Op::Binary(FDiv | UDiv | SDiv | URem | SRem) | Op::Unary(UnaryOp::Sqrt) => 13.0,
             // An address that the last turn computed often misses the cache, and a gather waits
             // for the slowest of its lanes.
             Op::Load { .. } if self.is_vector(value) => 100.0,
             Op::Load { .. } => 30.0,
+            Op::Binary(Mul) if self.is_vector(value) => self.isa.multiply_latency(),
             Op::Fma | Op::Binary(FAdd | FSub | FMul | Mul) => 4.0,
             _ => 1.0,
         }

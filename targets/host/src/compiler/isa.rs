@@ -23,6 +23,8 @@ const NAMES: [(&str, Level); 4] = [
     ("avx512", Level::Avx512),
 ];
 
+const HALVES: &str = "+avx512fp16";
+
 /// A CPU as the compiler sees it. It is described by its features, so LLVM need not know its name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Isa {
@@ -61,6 +63,9 @@ impl Isa {
             // Or LLVM would expand a masked gather to a branch for each lane.
             features.push("+fast-gather".to_owned());
         }
+        if level == Level::Avx512 && detect_halves() {
+            features.push(HALVES.to_owned());
+        }
         Self { level, features: features.join(","), has_slow_gather: is_from_amd() }
     }
 
@@ -93,6 +98,21 @@ impl Isa {
         self.level == Level::Avx512 || self.level == Level::Avx2 && bytes >= 4
     }
 
+    /// Whether it does arithmetic on halves.
+    pub fn has_halves(&self) -> bool {
+        self.features.ends_with(HALVES)
+    }
+
+    /// Whether it estimates a float's reciprocal square root well, denormals too.
+    pub fn estimates_roots(&self) -> bool {
+        self.level == Level::Avx512
+    }
+
+    /// The cycles that a product of integer vectors takes. AMD's cores are the quick ones.
+    pub fn multiply_latency(&self) -> f64 {
+        if self.has_slow_gather { 4.0 } else { 10.0 }
+    }
+
     pub fn has_gather(&self, bytes: u64) -> bool {
         self.level >= Level::Avx2 && bytes >= 4
     }
@@ -122,6 +142,13 @@ fn detect_features() -> Vec<(Level, &'static str, bool)> {
 #[cfg(not(target_arch = "x86_64"))]
 fn detect_features() -> Vec<(Level, &'static str, bool)> {
     Vec::new()
+}
+
+fn detect_halves() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512fp16");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -26,7 +26,7 @@ const MAX_RARE_REGISTERS: u32 = 2;
 /// which bounds the time to compile it.
 const CODE_BUDGET: usize = 2400;
 /// Code that few groups run stays scalar if it has more bounds checks, which are slow to compile.
-const MAX_CHECKS: usize = 600;
+const MAX_CHECKS: usize = 300;
 /// The most accesses of a single lane in the code for a tile, for the same reason.
 const MAX_LANE_ACCESSES: f64 = 2048.0;
 
@@ -172,9 +172,11 @@ fn choose_tile(
     };
     let most_rows =
         rows.filter(|_| !depends_on_order(function)).map_or(1, |rows| 1 << rows.trailing_zeros());
+    let has_doubles = function.body().any(|value| function[value].ty == Type::F64);
+    let filling = (isa.lanes() >> u32::from(has_doubles)).max(NARROWEST);
+    let narrowest = filling.min(widest).min(most_lanes);
     let mut tiles = vec![Tile::SCALAR];
     for rows in powers(1, most_rows) {
-        let narrowest = isa.lanes().min(widest).min(most_lanes);
         tiles.extend(
             powers(narrowest, widest.min(most_lanes / rows)).map(|width| Tile { width, rows }),
         );

@@ -197,3 +197,31 @@ fn wide_vectors_are_transposed_and_code_by_the_lane_is_bounded() {
         (0..24).map(|j| format!("out[i * 24 + {j}] = sqrt(in[i * 24 + {j}]);")).collect();
     assert_eq!(lanes_moved(&rows), (1, 24 * 16));
 }
+
+#[test]
+fn a_load_under_a_condition_reuses_the_one_that_decided_it() {
+    let text = "kernel void k(global int *a, global const int *at) {
+        global int *p = a + at[get_global_id(0)];
+        if (*p > 7) p[1] = *p;
+    }";
+    assert_eq!(usual(text, [64, 1, 1]).count(0, |op| matches!(op, Op::Load { .. })), 2);
+}
+
+#[test]
+fn a_loop_prefetches_only_what_lies_far_apart() {
+    let prefetches = |index: &str| {
+        let module = read(&format!(
+            "kernel void k(local float *sums, global const float *a, int n) {{
+                float sum = 0;
+                for (int i = 0, j = get_local_id(0); i < n; i++) sum += a[{index}];
+                sums[get_local_id(0)] = sum;
+            }}"
+        ));
+        let isa = isa(Level::Avx2, "");
+        vectorize(&module, false, [16, 1, 1], &isa)
+            .llvm_ir()
+            .matches("call void @llvm.prefetch")
+            .count()
+    };
+    assert_eq!(["i * n + j", "i * 1024 + j", "i + j", "i * i + j"].map(prefetches), [1, 1, 0, 0]);
+}

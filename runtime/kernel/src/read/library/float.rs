@@ -16,10 +16,6 @@ pub fn find(name: &str) -> Option<Lanewise> {
     Some(match name {
         "fabs" => exact("f", |b, x, _| change_sign(b, x[0], FAbs)),
         "sqrt" => wide("f", |b, x, _| b.unary(Sqrt, x[0])),
-        "rsqrt" => wide("f", |b, x, _| {
-            let root = b.unary(Sqrt, x[0]);
-            reciprocal(b, root)
-        }),
         "floor" => wide("f", |b, x, _| b.unary(Floor, x[0])),
         "ceil" => wide("f", |b, x, _| b.unary(Ceil, x[0])),
         "trunc" => wide("f", |b, x, _| b.unary(Trunc, x[0])),
@@ -32,7 +28,8 @@ pub fn find(name: &str) -> Option<Lanewise> {
         "maxmag" => wide("ff", |b, x, _| by_magnitude(b, x, FMax)),
         "fmod" => wide("ff", |b, x, _| b.math(MathFn::Fmod, x)),
         "clamp" => wide("fff", |b, x, _| clamp(b, x[0], x[1], x[2])),
-        "fma" | "mad" => exact("fff", fused),
+        "fma" => exact("fff", fused),
+        "mad" => exact("fff", multiply_add),
         "fdim" => wide("ff", |b, x, _| {
             let (difference, zero) = (b.binary(FSub, x[0], x[1]), b.constant(b.ty(x[0]), 0));
             let not_above = b.compare(Predicate::FLe, x[0], x[1]);
@@ -141,6 +138,18 @@ fn fused(b: &mut Builder<'_>, x: &[Value], _: bool) -> Value {
     let [x, y, z] = [x[0], x[1], x[2]].map(|x| convert::float_to_float(b, Type::F64, x, None));
     let sum = b.fma(x, y, z);
     convert::float_to_float(b, Type::F16, sum, None)
+}
+
+/// The quicker of the two ways that OpenCL allows. Fusing halves takes doubles.
+fn multiply_add(b: &mut Builder<'_>, x: &[Value], _: bool) -> Value {
+    if b.ty(x[0]) != Type::F16 {
+        return b.fma(x[0], x[1], x[2]);
+    }
+    [(FMul, x[1]), (FAdd, x[2])].into_iter().fold(x[0], |left, (op, right)| {
+        let [left, right] = [left, right].map(|half| convert::widen(b, half));
+        let wide = b.binary(op, left, right);
+        convert::float_to_float(b, Type::F16, wide, None)
+    })
 }
 
 /// Ties away from zero. Adding a half itself would carry the number just below a half up to 1.

@@ -8,6 +8,7 @@ use raddle_kernel::ir::{Function, GroupOp, MathFn, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::prefetch::Prefetches;
 use super::strided::AccessGroups;
 use super::writer::{Local, Operand, Ty, Writer};
 use crate::compiler::isa::Isa;
@@ -47,6 +48,7 @@ pub struct Body<'a> {
     /// The lanes of that row that are on, unless all are. At least one is.
     pub mask: Option<Operand>,
     pub groups: AccessGroups,
+    pub prefetches: Prefetches,
     /// What a group has loaded ahead, by the load and the row.
     pub loaded: FxHashMap<(Value, usize), Local>,
     values: Vec<Rows>,
@@ -65,6 +67,7 @@ impl<'a> Body<'a> {
             row: 0,
             mask: None,
             groups: AccessGroups::new(function, &plan.shapes),
+            prefetches: Prefetches::new(function, plan),
             loaded: FxHashMap::default(),
             values: vec![Rows::new(); function.value_count()],
         }
@@ -158,6 +161,7 @@ impl<'a> Body<'a> {
 
     fn node_in_row(&mut self, value: Value) -> Option<Operand> {
         let node = &self.function[value];
+        self.prefetch(value);
         match node.op {
             Op::Load { volatile } => return Some(self.load(value, volatile)),
             Op::Store { volatile } => self.store(value, volatile),

@@ -3,6 +3,7 @@
 //! Each block has a variable for the lanes that wait at it, and one for each parameter. A block
 //! never runs with no lanes, so a uniform access or branch in it needs no guard of its own.
 
+use raddle_kernel::analysis::Cfg;
 use raddle_kernel::ir::{Block, Edge, Exit};
 
 use super::body::{Body, Rows};
@@ -19,6 +20,8 @@ struct Station {
     params: Vec<Vec<Local>>,
     /// Whether lanes can wait here while others run. Its variables are then zero while none does.
     is_awaited: bool,
+    /// The later stations whose variables are first zeroed here.
+    opens: Vec<Position>,
 }
 
 struct Flow<'b, 'a> {
@@ -37,7 +40,17 @@ pub fn emit_function(body: &mut Body<'_>, entry: Option<Operand>) {
         let awaited = plan.shapes.waiting(position).iter().filter(|&&at| at != RETURNED);
         awaited.for_each(|&at| stations[at as usize].is_awaited = true);
     }
-    stations.iter().for_each(|station| station.clear(body));
+    // Zeroing them all at the start would have each live through the whole function, which LLVM
+    // takes quadratic time over. The nearest dominator outside all loops runs before any use.
+    let (cfg, schedule) = (Cfg::new(body.function), &plan.schedule);
+    let mut openers = vec![0; stations.len()];
+    for (&block, position) in schedule.order.iter().zip(0..).skip(1) {
+        let dominator = cfg.dominator(block);
+        let above = schedule.position(dominator) as usize;
+        let opener = if schedule.loops.depth(dominator) == 0 { above } else { openers[above] };
+        openers[position as usize] = opener;
+        stations[opener].opens.push(position);
+    }
     body.w.jump(stations[0].start);
     let end = body.w.label();
     let mut flow = Flow { body, stations, end };
@@ -58,7 +71,8 @@ impl Station {
             |&param| (0..body.rows_of(param)).map(|_| body.w.local(body.ty(param))).collect();
         let params = params.map(&mut locals).collect();
         let masks = (0..rows).map(|_| body.w.local(body.mask_type())).collect();
-        Self { guard: body.w.label(), start: body.w.label(), masks, params, is_awaited: false }
+        let [guard, start] = [(); 2].map(|()| body.w.label());
+        Self { guard, start, masks, params, is_awaited: false, opens: Vec::new() }
     }
 
     fn clear(&self, body: &mut Body<'_>) {
@@ -86,6 +100,7 @@ impl Flow<'_, '_> {
             body.bind(param, rows);
         }
         station.clear(body);
+        station.opens.iter().for_each(|&later| self.stations[later as usize].clear(body));
         let masks = if waiting.is_empty() { entry } else { Some(&own) };
         for &value in &function[block].body {
             body.node(value, masks, !waiting.is_empty() && plan.tile.rows > 1);

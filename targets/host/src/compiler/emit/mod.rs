@@ -13,6 +13,7 @@ mod masks;
 mod maths;
 mod memory;
 mod ops;
+mod prefetch;
 mod reports;
 mod strided;
 mod writer;

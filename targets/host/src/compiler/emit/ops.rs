@@ -10,10 +10,14 @@ use super::body::Body;
 use super::maths::routine_name;
 use super::writer::{Element, Operand, Ty, Writer};
 use crate::compiler::abi::Launch;
+use crate::compiler::isa::Isa;
 use crate::compiler::shapes::Form;
 
 impl Body<'_> {
     pub fn pure(&mut self, value: Value) -> Operand {
+        if let Some(result) = self.on_halves(value) {
+            return result;
+        }
         let node = &self.function[value];
         let mut args: SmallVec<[Operand; 3]> = SmallVec::new();
         for (index, &arg) in node.args.iter().enumerate() {
@@ -38,11 +42,32 @@ impl Body<'_> {
                 let x = if from == Type::Bool { self.condition_of(args[0]) } else { args[0] };
                 convert(self.w, conversion, x, from, node.ty)
             }
+            Op::Math(MathFn::Rsqrt) => reciprocal_root(self.w, self.isa, args[0]),
             Op::Math(function) => self.math(function, from, self.ty(value), &args),
             Op::PtrAdd => self.w.offset(args[0], args[1]),
             Op::PointsInto(space) => self.points_into(args[0], space),
             op => unreachable!("{op:?} has been lowered"),
         }
+    }
+
+    /// An operation that is done in floats and rounded to a half gives what that on halves does.
+    fn on_halves(&mut self, value: Value) -> Option<Operand> {
+        use BinaryOp::*;
+        let function = self.function;
+        let converted = |value: Value| {
+            (function[value].op == Op::Convert(Conversion::Float)).then(|| function[value].args[0])
+        };
+        let is_half = |value: &Value| function[*value].ty == Type::F16;
+        let wide =
+            &function[converted(value).filter(|_| is_half(&value) && self.isa.has_halves())?];
+        let Op::Binary(op @ (FAdd | FSub | FMul | FDiv)) = wide.op else { return None };
+        let [x, y] = [0, 1].map(|index| converted(wide.args[index]).filter(is_half));
+        let [x, y] = [x?, y?].map(|half| {
+            let bits = self.held_like(half, value);
+            self.w.reinterpret(bits, Element::Half)
+        });
+        let result = binary(self.w, op, x, y);
+        Some(self.w.reinterpret(result, Element::Int(16)))
     }
 
     fn math(&mut self, function: MathFn, ty: Type, result: Ty, args: &[Operand]) -> Operand {
@@ -158,6 +183,55 @@ pub fn binary(w: &mut Writer, op: BinaryOp, x: Operand, y: Operand) -> Operand {
             let chosen = w.select(y_is_beyond, y, x);
             let x_is_nan = w.compare("fcmp uno", x, x);
             w.select(x_is_nan, y, chosen)
+        }
+    }
+}
+
+/// A root and a division take ten times as long as the CPU's estimate with a step of Newton's.
+fn reciprocal_root(w: &mut Writer, isa: &Isa, x: Operand) -> Operand {
+    let constant = |number: f64| match x.ty.element {
+        Element::Float => x.ty.constant((number as f32).to_bits().into()),
+        _ => x.ty.constant(number.to_bits()),
+    };
+    if x.ty.element != Element::Float || !isa.estimates_roots() {
+        let root = unary(w, UnaryOp::Sqrt, x);
+        return w.binary("fdiv", constant(1.0), root);
+    }
+    let estimate = estimate_reciprocal_root(w, x);
+    let root = w.binary("fmul", x, estimate);
+    let negated = unary(w, UnaryOp::FNeg, root);
+    let miss = w.operate("fma", &[negated, estimate, constant(1.0)]);
+    let half = w.binary("fmul", estimate, constant(0.5));
+    let refined = w.operate("fma", &[half, miss, estimate]);
+    // For zero and infinity the estimate is exact, and the step is NaN.
+    let is_ordinary = w.compare("fcmp ord", root, root);
+    w.select(is_ordinary, refined, estimate)
+}
+
+/// To 14 bits, and alike at every width.
+fn estimate_reciprocal_root(w: &mut Writer, x: Operand) -> Operand {
+    match x.ty.lanes {
+        1 => {
+            let four = w.splat(x, 4);
+            let estimates = estimate_reciprocal_root(w, four);
+            w.lane(estimates, 0)
+        }
+        2 => {
+            let four = w.shuffle([x; 2], 0..4);
+            let estimates = estimate_reciprocal_root(w, four);
+            w.shuffle([estimates; 2], 0..2)
+        }
+        lanes @ ..=16 => {
+            let args = [x, x.ty.constant(0), Ty::int(lanes.max(8)).constant(u64::MAX)];
+            let name = format_args!("x86.avx512.rsqrt14.ps.{}", 32 * lanes);
+            w.intrinsic(name, Some(x.ty), &args).unwrap_or(x)
+        }
+        lanes => {
+            let halves = [0, lanes / 2].map(|first| {
+                let half = w.shuffle([x; 2], first..first + lanes / 2);
+                estimate_reciprocal_root(w, half)
+            });
+            w.shuffle(halves, 0..lanes)
         }
     }
 }

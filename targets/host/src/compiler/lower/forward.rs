@@ -1,5 +1,7 @@
-//! Within a block, drops the loads whose value is at hand and the stores that are overwritten.
+//! Drops the loads whose value is at hand, from their block or from those that alone lead to it,
+//! and the stores that their block overwrites.
 
+use raddle_kernel::analysis::Cfg;
 use raddle_kernel::ir::{Function, Value};
 use raddle_kernel::passes::edit::Replacements;
 use rustc_hash::FxHashSet;
@@ -9,6 +11,7 @@ use super::aliases::{Access, Aliases, Location};
 /// How many locations are remembered. More would mostly be values that spill.
 const REMEMBERED: usize = 32;
 
+#[derive(Clone)]
 struct Known {
     location: Location,
     contents: Value,
@@ -19,8 +22,13 @@ struct Known {
 pub fn forward_values(function: &mut Function, disjoint_buffers: bool) {
     let aliases = Aliases::new(function, disjoint_buffers);
     let mut replacements = Replacements::default();
-    for block in function.reachable_blocks() {
-        let mut known: Vec<Known> = Vec::new();
+    let cfg = Cfg::new(function);
+    let mut at_ends: Vec<Vec<Known>> = vec![Vec::new(); function.block_count()];
+    for &block in &cfg.order {
+        let mut known = match cfg.predecessors(block) {
+            [only] => at_ends[only.index()].clone(),
+            _ => Vec::new(),
+        };
         let mut needless = FxHashSet::default();
         for &value in &function[block].body {
             let Some(access) = aliases.access(function, value) else { continue };
@@ -53,6 +61,8 @@ pub fn forward_values(function: &mut Function, disjoint_buffers: bool) {
             });
             known.drain(..known.len().saturating_sub(REMEMBERED));
         }
+        known.iter_mut().for_each(|known| known.unread_store = None);
+        at_ends[block.index()] = known;
         function[block].body.retain(|value| !needless.contains(value));
     }
     replacements.apply(function);
