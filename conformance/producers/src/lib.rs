@@ -128,11 +128,13 @@ pub fn validate(spirv: &[u8]) -> Result<(), String> {
     run("spirv-val k.spv", folder.path())
 }
 
-/// The module that is checked in beside `source`: SPIR-V assembly if its name ends in `.spvasm`, or
-/// else OpenCL C.
+/// The module that is checked in beside `source`: SPIR-V assembly if its name ends in `.spvasm`,
+/// GLSL if in `.comp`, or else OpenCL C.
 pub fn checked_in(source: &Path) -> Result<Vec<u8>, String> {
     if source.extension().is_none_or(|ending| ending != "spvasm") {
-        let module = source::compile(source, &source::Options::default());
+        let is_glsl = source.extension().is_some_and(|ending| ending == "comp");
+        let compile = if is_glsl { source::compile_glsl } else { source::compile };
+        let module = compile(source, &source::Options::default());
         let module = module.map_err(|error| error.to_string())?;
         return validate(&module).map(|()| module);
     }

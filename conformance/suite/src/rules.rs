@@ -15,6 +15,7 @@ const PAGES: &[(&str, &str)] = pages![
     "commands.md",
     "kernels.md",
     "models.md",
+    "shaders.md",
     "splitters.md",
     "usage.md",
 ];

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use raddle::reflect::{Parameter, ParameterKind, SpecConstant};
+use raddle::reflect::{Binding, Parameter, ParameterKind, SpecConstant};
 use raddle::{Kernel, Listing};
 use raddle_kernel::access::Summary;
 use serde_json::{Value, json};
@@ -109,9 +109,11 @@ fn default(constant: &SpecConstant) -> String {
 
 fn as_text(findings: &Findings, device: &str) -> String {
     let signature = findings.kernel.signature();
-    let mut text = format!("kernel {}\n", signature.name);
+    let kind = if signature.is_shader { "shader" } else { "kernel" };
+    let mut text = format!("{kind} {}\n", signature.name);
     for (at, parameter) in signature.parameters.iter().enumerate() {
-        let _ = writeln!(text, "  argument {at}: {}", declaration(parameter));
+        let binding = parameter.binding.map_or(String::new(), |binding| format!(" ({binding})"));
+        let _ = writeln!(text, "  argument {at}: {}{binding}", declaration(parameter));
     }
     if let Some(size) = signature.required_local_size {
         let _ = writeln!(text, "  required local size: {}", shape(&size));
@@ -140,7 +142,17 @@ fn as_json(findings: &Findings) -> Value {
             ParameterKind::Sampler => "sampler".to_owned(),
             _ => "value".to_owned(),
         };
-        json!({ "name": parameter.name, "kind": space, "type": type_name(&parameter.data), "size": parameter.data.size() })
+        let mut all = json!({ "name": parameter.name, "kind": space, "type": type_name(&parameter.data), "size": parameter.data.size() });
+        if let Some(binding) = parameter.binding {
+            all["binding"] = match binding {
+                Binding::Descriptor { set, binding, element, kind } => {
+                    json!({ "set": set, "binding": binding, "element": element, "descriptor": format!("{kind:?}") })
+                }
+                Binding::PushConstant { offset, size } => json!({ "offset": offset, "size": size }),
+                _ => Value::Null,
+            };
+        }
+        all
     };
     json!({
         "name": signature.name,

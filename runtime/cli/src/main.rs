@@ -16,13 +16,14 @@ mod program;
 mod run;
 mod splitting;
 mod value;
+mod wgsl;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// Runs SPIR-V and OpenCL C kernels.
+/// Runs kernels and compute shaders: SPIR-V, OpenCL C, GLSL and WGSL.
 #[derive(Parser)]
 #[command(name = "raddle", version)]
 struct CommandLine {

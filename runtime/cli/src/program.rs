@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use raddle::reflect::{DataType, Parameter, ParameterKind, Signature};
+use raddle::reflect::{Binding, DataType, DescriptorKind, Parameter, ParameterKind, Signature};
 use raddle::{Constant, Device, Kernel, Mode, Module, Type, source};
 
 use crate::number;
@@ -10,7 +10,7 @@ use crate::outcome::{Failure, Result, wrong};
 
 #[derive(clap::Args)]
 pub struct Program {
-    /// A SPIR-V module, or OpenCL C in a file that ends in .cl; for `run`, also builtin:NAME
+    /// A SPIR-V module, OpenCL C (.cl), GLSL (.comp) or WGSL (.wgsl); for `run`, also builtin:NAME
     pub file: PathBuf,
     /// The kernel, if the module has several
     #[arg(long, value_name = "NAME")]
@@ -24,13 +24,13 @@ pub struct Program {
     /// Leave out the bounds checks; a bad access then corrupts memory
     #[arg(long)]
     unchecked: bool,
-    /// Define a macro for OpenCL C
+    /// Define a macro for OpenCL C or GLSL
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]")]
     define: Vec<String>,
-    /// Search a folder for OpenCL C's #include
+    /// Search a folder for #include
     #[arg(short = 'I', long, value_name = "FOLDER")]
     include: Vec<PathBuf>,
-    /// Set a specialization constant, by its number or name
+    /// Set a specialization constant or an override of WGSL, by its number or name
     #[arg(long, value_name = "ID=VALUE")]
     constant: Vec<String>,
 }
@@ -61,10 +61,16 @@ impl Program {
     }
 
     pub fn load(&self, device: &Device) -> Result<Loaded> {
-        let spirv = self.spirv()?;
+        let settings = self.constant.iter().map(|setting| {
+            setting
+                .split_once('=')
+                .ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))
+        });
+        let mut settings = settings.collect::<Result<Vec<_>>>()?;
+        let spirv = self.spirv(&mut settings)?;
         let in_file = |error| Failure::from(error).within(self.file.display());
         let mut module = Module::new(device, &spirv).map_err(in_file)?;
-        let values = self.constant.iter().map(|setting| constant(&module, setting));
+        let values = settings.iter().map(|&(key, text)| constant(&module, key, text));
         let values = values.collect::<Result<Vec<_>>>()?;
         if !values.is_empty() {
             let typed = values.iter().map(|&(id, ty, bits)| (id, Constant::from_bits(ty, bits)));
@@ -81,31 +87,38 @@ impl Program {
         Ok(Loaded { module, spirv, constants })
     }
 
-    fn spirv(&self) -> Result<Vec<u8>> {
+    /// Takes the `constants` that must be known to compile it.
+    fn spirv(&self, constants: &mut Vec<(&str, &str)>) -> Result<Vec<u8>> {
         let file = self.file.display();
-        if !self.file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cl")) {
-            if !(self.define.is_empty() && self.include.is_empty()) {
+        let ending = self.file.extension().unwrap_or_default().to_ascii_lowercase();
+        let compile = match ending.to_str().unwrap_or_default() {
+            "cl" => source::compile,
+            "comp" => source::compile_glsl,
+            "vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" => {
+                return Err(wrong!("{file} is a graphics shader; give a compute shader, in .comp"));
+            }
+            _ if !(self.define.is_empty() && self.include.is_empty()) => {
                 return Err(wrong!(
-                    "-D and -I are for OpenCL C, but the name {file} does not end in .cl"
+                    "-D and -I are for OpenCL C and GLSL, but the name {file} does not end in .cl or .comp"
                 ));
             }
-            return crate::data::read_whole(&self.file)
-                .map_err(|error| wrong!("cannot read {file}: {error}"));
-        }
+            "wgsl" => return crate::wgsl::compile(&self.file, &std::mem::take(constants)),
+            _ => {
+                return crate::data::read_whole(&self.file)
+                    .map_err(|error| wrong!("cannot read {file}: {error}"));
+            }
+        };
         let mut options = source::Options::default();
         options.include_folders.clone_from(&self.include);
         for define in &self.define {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             options = options.define(name, value);
         }
-        Ok(source::compile(&self.file, &options).map_err(raddle::Error::from)?)
+        Ok(compile(&self.file, &options).map_err(raddle::Error::from)?)
     }
 }
 
-fn constant(module: &Module, setting: &str) -> Result<(u32, Type, u64)> {
-    let (key, text) = setting
-        .split_once('=')
-        .ok_or_else(|| wrong!("--constant takes ID=VALUE, not `{setting}`"))?;
+fn constant(module: &Module, key: &str, text: &str) -> Result<(u32, Type, u64)> {
     let all = module.spec_constants();
     let Some(constant) =
         all.iter().find(|c| key.parse() == Ok(c.id) || c.name.as_deref() == Some(key))
@@ -138,16 +151,15 @@ pub fn position(
     name: &str,
     is_wanted: fn(ParameterKind) -> bool,
 ) -> Option<usize> {
-    signature.parameters.iter().enumerate().position(|(at, parameter)| {
-        is_wanted(parameter.kind)
-            && (parameter.name.as_deref() == Some(name) || name.parse() == Ok(at))
-    })
+    let at = signature.position(name).or_else(|| name.parse().ok())?;
+    is_wanted(signature.parameters.get(at)?.kind).then_some(at)
 }
 
 /// A parameter much as OpenCL C declares it: `global f32x4 *positions`.
 pub fn declaration(parameter: &Parameter) -> String {
     let (data, name) = (type_name(&parameter.data), parameter.name.as_deref().unwrap_or_default());
     match parameter.kind {
+        ParameterKind::Buffer(_) if is_uniform(parameter) => format!("uniform {data} *{name}"),
         ParameterKind::Buffer(space) => format!("{space} {data} *{name}"),
         ParameterKind::Local => format!("local {data} *{name}"),
         ParameterKind::Image(ty) => format!("{ty} {name}").trim_end().to_owned(),
@@ -156,10 +168,19 @@ pub fn declaration(parameter: &Parameter) -> String {
     }
 }
 
+/// Whether it is a shader's uniform buffer.
+pub fn is_uniform(parameter: &Parameter) -> bool {
+    matches!(
+        parameter.binding,
+        Some(Binding::Descriptor { kind: DescriptorKind::UniformBuffer, .. })
+    )
+}
+
 pub fn type_name(data: &DataType) -> String {
     match data {
         DataType::Scalar(ty) => ty.to_string(),
         DataType::Vector(ty, count) => format!("{ty}x{count}"),
+        DataType::Array(element, 0) => format!("{}[]", type_name(element)),
         DataType::Array(element, count) => format!("{}[{count}]", type_name(element)),
         DataType::Struct { fields, .. } => {
             let fields: Vec<_> = fields.iter().map(|(_, field)| type_name(field)).collect();

@@ -84,7 +84,7 @@ impl Options {
         let (dimensions, none) = (global.len() as u32, [0; 3]);
         let grid = Grid {
             dimensions,
-            global: sizes,
+            global: signature.grid_for(sizes),
             local,
             offset: none,
             first_group: none,

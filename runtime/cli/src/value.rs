@@ -26,7 +26,8 @@ pub fn encode(data: &DataType, text: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn count(data: &DataType) -> Option<u64> {
+/// How many numbers `data` holds, if that is known.
+pub fn count(data: &DataType) -> Option<u64> {
     match data {
         DataType::Scalar(_) => Some(1),
         DataType::Vector(_, length) => Some((*length).into()),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use raddle_kernel::image::{Access, Sampler};
 use raddle_kernel::ir::Type;
-use raddle_kernel::reflect::{DataType, Parameter, ParameterKind};
+use raddle_kernel::reflect::{Binding, DataType, Parameter, ParameterKind, Signature};
 use raddle_mux::{Capabilities, ImageAccess, List};
 use smallvec::SmallVec;
 
@@ -157,23 +157,37 @@ fn alignment(data: &DataType, by_lane: bool) -> u64 {
     }
 }
 
-/// Fails unless `arguments` suit `kernel` and its device.
+/// The error for a launch of `given` arguments, where that is not one for each parameter.
+pub(crate) fn miscounted(signature: &Signature, given: usize) -> Error {
+    let describe = |parameter: &Parameter| match &parameter.name {
+        Some(name) => format!("{name} ({})", wanted(parameter)),
+        None => wanted(parameter),
+    };
+    let list: Vec<_> = signature.parameters.iter().map(describe).collect();
+    Error::ArgumentCount {
+        kernel: signature.name.clone(),
+        expected: list.len(),
+        given,
+        parameters: if list.is_empty() { "none".into() } else { list.join(", ") },
+    }
+}
+
+/// The error for a parameter that has no argument, if it is a shader's.
+pub(crate) fn unbound(signature: &Signature, index: usize) -> Option<Error> {
+    let parameter = &signature.parameters[index];
+    Some(Error::Unbound {
+        binding: parameter.binding?,
+        kernel: signature.name.clone(),
+        index,
+        name: parameter.name.clone(),
+        expected: wanted(parameter),
+    })
+}
+
+/// Fails unless `arguments`, one for each parameter, suit `kernel` and its device.
 pub(crate) fn check(kernel: &Kernel, arguments: &[Argument], mode: Mode) -> Result<()> {
     let (signature, device) = (kernel.signature(), kernel.device());
     let (name, parameters) = (&signature.name, &signature.parameters);
-    if arguments.len() != parameters.len() {
-        let describe = |parameter: &Parameter| match &parameter.name {
-            Some(name) => format!("{name} ({})", wanted(parameter)),
-            None => wanted(parameter),
-        };
-        let list: Vec<_> = parameters.iter().map(describe).collect();
-        return Err(Error::ArgumentCount {
-            kernel: name.clone(),
-            expected: parameters.len(),
-            given: arguments.len(),
-            parameters: if list.is_empty() { "none".into() } else { list.join(", ") },
-        });
-    }
     // Programs in C pass what `malloc` gave for vectors of any width.
     let by_lane = mode == Mode::Unchecked && device.has(Capabilities::SYSTEM_ADDRESSES);
     let mut local_bytes = u128::from(signature.local_bytes);
@@ -202,8 +216,18 @@ pub(crate) fn check(kernel: &Kernel, arguments: &[Argument], mode: Mode) -> Resu
         match &argument.0 {
             Kind::Buffer(region) => {
                 device.shares(region.device(), format_args!("argument {index} of {name:?}"))?;
-                let position = region.position();
+                let (position, least) = (region.position(), parameter.least_bytes);
+                if let Some(binding) = parameter.binding.filter(|_| least > region.size() as u64) {
+                    let expected = format!("a block of at least {least} bytes, at {binding}");
+                    return refuse(expected, format!("a buffer of {} bytes", region.size()));
+                }
                 aligned(position, format_args!("a slice that starts at byte {position}"))?;
+            }
+            Kind::Null | Kind::Pointer(_)
+                if let Some(Binding::Descriptor { .. }) = parameter.binding
+                    && let Some(error) = unbound(signature, index) =>
+            {
+                return Err(error);
             }
             Kind::Pointer(address) => aligned(*address, format_args!("the address {address:#x}"))?,
             Kind::Image(image) => {

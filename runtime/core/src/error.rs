@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use raddle_kernel::ir::Type;
+use raddle_kernel::reflect::Binding;
 use raddle_kernel::source::SourceError;
 use raddle_kernel::{LinkError, ReadError};
 use raddle_mux::ErrorKind;
@@ -41,7 +42,7 @@ pub enum Error {
     #[non_exhaustive]
     File { path: PathBuf, problem: String },
 
-    /// OpenCL C did not compile.
+    /// OpenCL C or GLSL did not compile.
     #[error("{0}")]
     Source(Arc<SourceError>),
 
@@ -133,6 +134,22 @@ pub enum Error {
     #[error("kernel {kernel:?} takes {expected} argument(s), but {given} given: {parameters}")]
     #[non_exhaustive]
     ArgumentCount { kernel: String, expected: usize, given: usize, parameters: String },
+
+    /// An argument was given by a name that no parameter has.
+    #[error("{kernel:?} has no parameter {name:?}; {}", choices("named parameters", .known))]
+    #[non_exhaustive]
+    NoSuchParameter { kernel: String, name: String, known: Vec<String> },
+
+    /// A binding or a push constant of a shader was given nothing.
+    #[error("argument {index}{} of {kernel:?}, {binding}, is not bound; give it {expected}", aside(.name))]
+    #[non_exhaustive]
+    Unbound {
+        kernel: String,
+        index: usize,
+        name: Option<String>,
+        binding: Binding,
+        expected: String,
+    },
 
     /// An argument does not suit its parameter.
     #[error("argument {index}{} of {kernel:?} is {expected}, but {given} was given", aside(.name))]
@@ -237,9 +254,12 @@ impl Error {
     pub fn is_invalid_input(&self) -> bool {
         match self {
             Self::Target { kind, .. } => *kind == ErrorKind::Configuration,
-            Self::Source(error) => {
-                !matches!(**error, SourceError::NoClang { .. } | SourceError::Process(_))
-            }
+            Self::Source(error) => !matches!(
+                **error,
+                SourceError::NoClang { .. }
+                    | SourceError::NoGlslang { .. }
+                    | SourceError::Process(_)
+            ),
             Self::OutOfMemory { .. }
             | Self::Abandoned
             | Self::Cancelled(_)

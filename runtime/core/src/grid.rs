@@ -93,6 +93,9 @@ impl Shape {
                 "the global size has {dimensions} dimensions; give 1 to 3"
             )));
         };
+        let global = from_fn(|d| {
+            if d < dimensions { kernel.signature().grid_for(global)[d] } else { global[d] }
+        });
         let items = global.iter().fold(1u64, |items, &size| items.max(1).saturating_mul(size));
         if items > i64::MAX as u64 {
             let problem = format!("the global size {:?} is 2^63 work-items or more", self.global.0);

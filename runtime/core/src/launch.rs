@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use raddle_mux::{Capabilities, Grid, KernelHandle, List, MemoryKind, Target};
 
+use crate::assignment::Assignment;
 use crate::grid::Shape;
 use crate::rerun::LastRun;
 use crate::usage::Usage;
@@ -18,7 +19,7 @@ use crate::{
 pub struct Launch {
     kernel: Kernel,
     shape: Shape,
-    arguments: Vec<Argument>,
+    arguments: Assignment,
     reached: Vec<Region>,
     last_run: LastRun,
 }
@@ -26,7 +27,7 @@ pub struct Launch {
 impl Launch {
     pub(crate) fn new(kernel: Kernel, global: Size) -> Self {
         let shape = Shape { global, local: None, offset: None, groups: None };
-        let arguments = Vec::with_capacity(kernel.signature().parameters.len());
+        let arguments = Assignment::of(Vec::with_capacity(kernel.signature().parameters.len()));
         Self { kernel, shape, arguments, reached: Vec::new(), last_run: LastRun::default() }
     }
 
@@ -59,7 +60,20 @@ impl Launch {
 
     /// Adds the next arguments.
     pub fn args(self, arguments: impl IntoIterator<Item = Argument>) -> Self {
-        self.changed(|it| it.arguments.extend(arguments))
+        self.changed(|it| it.arguments.in_order.extend(arguments))
+    }
+
+    /// Sets the argument of the parameter with this name, in place of any that was set by name
+    /// before. Those of [`arg`](Self::arg) go to the other parameters, in order.
+    pub fn named(self, name: &str, argument: impl Into<Argument>) -> Self {
+        self.changed(|it| it.arguments.set(it.kernel.signature(), name, argument.into()))
+    }
+
+    /// Sets a shader's push constants as if by name, from memory with their layout. A buffer's
+    /// address among them is passed over, since it is given as a buffer.
+    pub fn push_constants<T: bytemuck::Pod>(self, block: &[T]) -> Self {
+        let block = bytemuck::cast_slice(block);
+        self.changed(|it| it.arguments.set_push_constants(it.kernel.signature(), block))
     }
 
     /// Names [`Shared`](MemoryKind::Shared) memory that the kernel reaches through an
@@ -119,14 +133,15 @@ impl Launch {
     }
 
     pub(crate) fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
-        argument::check(&self.kernel, &self.arguments, mode)?;
-        check_addresses(&self.kernel, &self.arguments, &self.reached, mode)?;
+        let arguments = self.arguments.resolve(self.kernel.signature())?;
+        argument::check(&self.kernel, &arguments, mode)?;
+        check_addresses(&self.kernel, &arguments, &self.reached, mode)?;
         let made = self.kernel.made(mode)?;
         Ok(ValidLaunch {
             grid: self.shape.resolve(&self.kernel, &made.info)?,
             handle: made.kernel.handle,
             kernel: self.kernel.clone(),
-            arguments: self.arguments.clone(),
+            arguments,
             reached: self.reached.clone(),
         })
     }
@@ -203,7 +218,8 @@ impl ValidLaunch {
             || Error::NoSuchArgument { kernel: kernel.signature().name.clone(), index, parameters };
         *arguments.get_mut(index).ok_or_else(missing)? = argument;
         let (shape, last_run) = (Shape::of(&self.grid), LastRun::default());
-        Launch { kernel, shape, arguments, reached, last_run }.validate(mode)
+        Launch { kernel, shape, arguments: Assignment::of(arguments), reached, last_run }
+            .validate(mode)
     }
 
     pub fn groups(&self) -> u64 {

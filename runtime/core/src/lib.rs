@@ -9,6 +9,7 @@
 //! buffer at the same time.
 
 mod argument;
+mod assignment;
 mod block;
 mod buffer;
 mod builtin;

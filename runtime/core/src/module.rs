@@ -183,11 +183,14 @@ impl Module {
         Self::new(device, &source::compile_text("<source>", text, &Options::default())?)
     }
 
-    /// Reads a file: OpenCL C if its name ends in `.cl`, or else SPIR-V.
+    /// Reads a file: OpenCL C if its name ends in `.cl`, GLSL if in `.comp`, or else SPIR-V.
     pub fn from_file(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl")) {
+        let ends_in = |ending| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending));
+        if ends_in("cl") {
             return Self::new(device, &source::compile(path, &Options::default())?);
+        } else if ends_in("comp") {
+            return Self::new(device, &source::compile_glsl(path, &Options::default())?);
         }
         let unreadable =
             |error: std::io::Error| Error::File { path: path.into(), problem: error.to_string() };

@@ -49,7 +49,7 @@ impl From<raddle::Error> for Error {
             Incapable { .. } | InCallback | Pointer { .. } => CL_INVALID_OPERATION,
             Overlap => CL_MEM_COPY_OVERLAP,
             Block { .. } | Range { .. } | Pattern { .. } | SizeMismatch { .. } => CL_INVALID_VALUE,
-            Argument { .. } | ArgumentCount { .. } => CL_INVALID_KERNEL_ARGS,
+            Argument { .. } | ArgumentCount { .. } | Unbound { .. } => CL_INVALID_KERNEL_ARGS,
             Grid { .. } => CL_INVALID_GLOBAL_WORK_SIZE,
             LocalSize { .. } => CL_INVALID_WORK_GROUP_SIZE,
             Cancelled(_) | Abandoned => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,

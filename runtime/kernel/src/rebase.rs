@@ -1,11 +1,11 @@
 //! Gives a kernel parameters that move its buffers, so that it can run on windows of them.
 
 use rustc_hash::FxHashMap;
-use spirv::{Capability, Op, StorageClass};
+use spirv::{Capability, ExecutionModel, Op, StorageClass};
 
 use crate::ReadError;
-use crate::read::too_large;
 use crate::read::words::{HEADER_WORDS, Id, Instruction, decode, instructions};
+use crate::read::{Note, too_large};
 
 /// Where the header keeps the first id that is not used.
 const BOUND: usize = 3;
@@ -16,11 +16,17 @@ const BOUND: usize = 3;
 /// Given only the bytes of a buffer from `n` on, and `-n`, the kernel works as on the whole buffer
 /// as long as it keeps to those bytes. A checked launch holds it to them.
 ///
+/// A shader sees the sizes of its buffers, so it takes those in bytes too, after the shifts. It
+/// becomes a plain kernel with no bindings, which only our reader can tell.
+///
 /// The module must be one that [`read`](crate::read) accepts.
 pub fn rebase(spirv: &[u8], name: &str) -> Result<Vec<u8>, ReadError> {
     let words = decode(spirv)?;
     let all = instructions(&words)?;
     let is_ours = |it: &Instruction<'_>| it.op == Op::EntryPoint && it.string(2) == name;
+    if all.iter().any(|it| is_ours(it) && it.word(0) == Ok(ExecutionModel::GLCompute as u32)) {
+        return with_note(&words, &all, &Note::Rebased.write("", ""));
+    }
     let kernel = all.iter().find(|it| is_ours(it)).map_or(Ok(0), |entry| entry.word(1))?;
     let is_kernel =
         |it: &Instruction<'_>| it.op == Op::Function && it.rest(1).starts_with(&[kernel]);
@@ -70,6 +76,18 @@ pub fn rebase(spirv: &[u8], name: &str) -> Result<Vec<u8>, ReadError> {
     }
     out.extend(added.code);
     Ok(out.into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+fn with_note(words: &[u32], all: &[Instruction<'_>], note: &str) -> Result<Vec<u8>, ReadError> {
+    let precedes = |op| matches!(op, Op::EntryPoint | Op::ExecutionMode | Op::ExecutionModeId);
+    let last = all.iter().rfind(|it| precedes(it.op));
+    let (head, rest) =
+        words.split_at(last.map_or(HEADER_WORDS, |it| it.offset + 1 + it.operands.len()));
+    let (mut out, text) = (head.to_vec(), [note.as_bytes(), &[0; 4]].concat());
+    let text = text.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    push(&mut out, Op::String, &Vec::from_iter([words[BOUND]].into_iter().chain(text)))?;
+    out[BOUND] = words[BOUND].saturating_add(1);
+    Ok(out.iter().chain(rest).flat_map(|word| word.to_le_bytes()).collect())
 }
 
 fn push(words: &mut Vec<u32>, op: Op, operands: &[u32]) -> Result<(), ReadError> {

@@ -1,5 +1,7 @@
 //! What a kernel takes and needs, as a caller sees it.
 
+use std::fmt;
+
 use crate::image::ImageType;
 use crate::ir::{Space, Type};
 
@@ -27,6 +29,31 @@ pub struct Signature {
     pub uniform_groups: bool,
     /// The attributes in its source, with spaces between, such as `vec_type_hint(int4)`.
     pub attributes: String,
+    /// Whether it is a Vulkan compute shader. Then it has a required local size, and each of its
+    /// parameters has a [`Binding`].
+    pub is_shader: bool,
+}
+
+impl Signature {
+    /// The index of the parameter that has `name` as its own, or else among its other names.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let all = || self.parameters.iter();
+        let own = all().position(|parameter| parameter.name.as_deref() == Some(name));
+        own.or_else(|| {
+            all().position(|parameter| parameter.other_names.iter().any(|it| it == name))
+        })
+    }
+
+    /// The grid that a launch of `global` work-items has. Vulkan has no short groups, so a shader
+    /// that could tell gets whole ones.
+    pub fn grid_for(&self, global: [u64; 3]) -> [u64; 3] {
+        match self.required_local_size {
+            Some(local) if self.is_shader && self.observes_groups => std::array::from_fn(|d| {
+                global[d].checked_next_multiple_of(local[d].into()).unwrap_or(u64::MAX)
+            }),
+            _ => global,
+        }
+    }
 }
 
 /// One parameter of a kernel.
@@ -44,13 +71,70 @@ pub struct Parameter {
     pub type_name: Option<String>,
     /// Those of `const`, `restrict` and `volatile` that the source gives a pointer, likewise.
     pub qualifiers: String,
+    /// Where a shader finds it.
+    pub binding: Option<Binding>,
+    /// What else a shader calls it: by its block, its only member, another variable at the same
+    /// binding, or `SET.BINDING`.
+    pub other_names: Vec<String>,
+    /// The least size of its buffer: that of a shader's block, with an empty run-time array.
+    pub least_bytes: u64,
 }
 
 impl Parameter {
     /// A parameter of a kernel that no module describes.
     pub fn new(name: Option<String>, kind: ParameterKind, data: DataType) -> Self {
-        Self { name, kind, data, type_name: None, qualifiers: String::new() }
+        let (type_name, qualifiers, binding, other_names, least_bytes) = Default::default();
+        Self { name, kind, data, type_name, qualifiers, binding, other_names, least_bytes }
     }
+}
+
+/// Where a shader finds a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Binding {
+    /// In a descriptor set.
+    Descriptor {
+        /// Its `DescriptorSet`.
+        set: u32,
+        /// Its `Binding`.
+        binding: u32,
+        /// Its index, if the binding is an array of descriptors, or else 0.
+        element: u32,
+        /// What the descriptor holds.
+        kind: DescriptorKind,
+    },
+    /// Among the push constants. A buffer there is given as its address.
+    PushConstant {
+        /// Its distance in bytes from their start.
+        offset: u32,
+        /// The bytes that it takes there: the argument's, without the padding at its end.
+        size: u32,
+    },
+}
+
+impl fmt::Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Descriptor { set, binding, .. } => write!(f, "set {set}, binding {binding}"),
+            Self::PushConstant { offset, .. } => write!(f, "push constant at byte {offset}"),
+        }
+    }
+}
+
+/// The type of a descriptor, by Vulkan's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "they are Vulkan's")]
+pub enum DescriptorKind {
+    StorageBuffer,
+    UniformBuffer,
+    StorageImage,
+    SampledImage,
+    Sampler,
+    /// It is two parameters in a row: the image, then the sampler.
+    CombinedImageSampler,
+    StorageTexelBuffer,
+    UniformTexelBuffer,
 }
 
 /// How a parameter is passed.

@@ -47,6 +47,7 @@ variables! {
     OPENCL_INPUT: "`any`", "With `source`, OpenCL drivers are never given SPIR-V";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
     CLANG: "found on `PATH`", "The clang that compiles OpenCL C";
+    GLSLANG: "found on `PATH`", "The glslang that compiles GLSL";
     DEVICES: "`host`, then loaded targets", "The devices that the OpenCL driver offers: `all`, or names with commas between";
     OPENCL_VENDORS: "the loader's folder", "Where the OpenCL driver looks for other vendors' drivers";
     CHECK: "0", "With 1, the OpenCL driver checks each access of a kernel";

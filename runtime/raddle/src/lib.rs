@@ -47,6 +47,10 @@ struct Manual;
 struct Routing;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/shaders.md")]
+struct Shaders;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/scheduler.md")]
 struct Scheduling;
 

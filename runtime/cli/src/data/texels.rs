@@ -42,6 +42,11 @@ impl Layout {
             let rest = if ty.depth { "of u16 or f32" } else { "and then maybe 1, 2 or 4 channels" };
             wrong!("its shape must be {axes} size(s), {rest}, but it is {self}")
         })?;
+        // The same integers may stand for themselves or for fractions, and a shader says which.
+        let is_float =
+            |it: Format| matches!(it.channel_type(), ChannelType::F16 | ChannelType::F32);
+        let key = |it: Format| (it.order(), it.size(), is_float(it));
+        let format = ty.format.filter(|&declared| key(declared) == key(format)).unwrap_or(format);
         Ok((format, self.shape[..axes].iter().rev().copied().collect()))
     }
 }

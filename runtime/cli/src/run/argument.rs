@@ -21,7 +21,15 @@ pub enum Form<'a> {
 }
 
 impl<'a> Form<'a> {
-    pub fn parse(word: &'a OsStr) -> Result<Self> {
+    /// Whether `word` opens with a word of a form, rather than with a name.
+    pub fn has_keyword(word: &[u8]) -> bool {
+        ["in=", "out=", "inout=", "local=", "sampler="]
+            .iter()
+            .any(|it| word.starts_with(it.as_bytes()))
+    }
+
+    /// A shader's sampler is normalized unless it says otherwise.
+    pub fn parse(word: &'a OsStr, is_shader: bool) -> Result<Self> {
         let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=');
         match (parts.next().unwrap_or_default(), parts.next()) {
             (b"null", None) => Ok(Self::Null),
@@ -34,7 +42,7 @@ impl<'a> Form<'a> {
                 _ => Err(wrong!("local= takes a number of bytes above 0, as in local=1024")),
             },
             (b"sampler", Some(words)) => {
-                sampler(&String::from_utf8_lossy(words)).map(Self::Sampler)
+                sampler(&String::from_utf8_lossy(words), is_shader).map(Self::Sampler)
             }
             (other, _) => Err(wrong!(
                 "`{}=` is none of in=, out=, inout=, local= and sampler=",
@@ -73,9 +81,9 @@ impl<'a> Form<'a> {
     }
 }
 
-fn sampler(words: &str) -> Result<Sampler> {
+fn sampler(words: &str, normalized: bool) -> Result<Sampler> {
     let mut sampler =
-        Sampler { normalized: false, addressing: Addressing::ClampToEdge, filter: Filter::Nearest };
+        Sampler { normalized, addressing: Addressing::ClampToEdge, filter: Filter::Nearest };
     for word in words.split(',') {
         match word {
             "nearest" => sampler.filter = Filter::Nearest,
@@ -85,9 +93,10 @@ fn sampler(words: &str) -> Result<Sampler> {
             "repeat" => sampler.addressing = Addressing::Repeat,
             "mirror" => sampler.addressing = Addressing::MirroredRepeat,
             "normalized" => sampler.normalized = true,
+            "texels" => sampler.normalized = false,
             _ => {
                 return Err(wrong!(
-                    "`{word}` is none of nearest, linear, edge, clamp, repeat, mirror and normalized"
+                    "`{word}` is none of nearest, linear, edge, clamp, repeat, mirror, normalized and texels"
                 ));
             }
         }

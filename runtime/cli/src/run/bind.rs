@@ -7,10 +7,13 @@ use raddle::reflect::{DataType, Parameter, ParameterKind, Signature};
 use raddle::{Argument, Block, Buffer, Device, Image, ImageKind, Recorder};
 
 use super::argument::Form;
+use super::assignment::{assign, place};
 use crate::data::{ANY_TEXEL, Input, Layout, Output};
 use crate::outcome::{Result, wrong};
-use crate::program::declaration;
+use crate::program::is_uniform;
 use crate::value;
+
+const ANY_BYTES: DataType = DataType::Opaque { size: 0 };
 
 pub struct Bindings {
     arguments: Vec<Argument>,
@@ -39,23 +42,11 @@ pub struct Saved {
 impl Bindings {
     /// Opens the files and allocates the buffers, but reads no data yet.
     pub fn new(device: &Device, signature: &Signature, words: &[OsString]) -> Result<Self> {
-        let Signature { name, parameters, .. } = signature;
-        if words.len() != parameters.len() {
-            let list: Vec<_> = parameters.iter().map(declaration).collect();
-            let plural = if list.len() == 1 { "" } else { "s" };
-            return Err(wrong!(
-                "{name}({}) takes {} argument{plural}, not {}",
-                list.join(", "),
-                list.len(),
-                words.len()
-            ));
-        }
         let mut bindings = Self { arguments: Vec::new(), buffers: Vec::new() };
-        for (at, (parameter, word)) in parameters.iter().zip(words).enumerate() {
-            let place = || format!("argument {at} of {name:?} ({})", declaration(parameter));
+        for (at, word) in assign(signature, words)?.iter().enumerate() {
             let argument = bindings
-                .bind(device, parameter, word)
-                .map_err(|failure| failure.within(place()))?;
+                .bind(device, &signature.parameters[at], word)
+                .map_err(|failure| failure.within(place(signature, at)))?;
             bindings.arguments.push(argument);
         }
         Ok(bindings)
@@ -63,12 +54,24 @@ impl Bindings {
 
     fn bind(&mut self, device: &Device, parameter: &Parameter, word: &OsStr) -> Result<Argument> {
         use ParameterKind::{Buffer as Pointer, Image as Texels, Local, Sampler, Value};
-        let data = if let Texels(_) = parameter.kind { &ANY_TEXEL } else { &parameter.data };
+        let data = match (parameter.kind, &parameter.data) {
+            (Texels(_), _) => &ANY_TEXEL,
+            // A shader's block is no element of an array, so a record of any padding will do.
+            (_, &DataType::Struct { size, .. }) if size == parameter.least_bytes => &ANY_BYTES,
+            (_, data) => data,
+        };
         let given = word.to_string_lossy();
         let given = given.trim();
-        let (input, layout, result) = match (parameter.kind, Form::parse(word)?) {
+        let (input, layout, result) = match (
+            parameter.kind,
+            Form::parse(word, parameter.binding.is_some())?,
+        ) {
             (Value, Form::Numbers(text)) => {
                 return Ok(Argument::bytes(&value::encode(data, text)?));
+            }
+            (Pointer(_), Form::Numbers(text)) if is_uniform(parameter) => {
+                let block = Buffer::from_slice(device, &value::encode(&parameter.data, text)?)?;
+                return Ok(block.region().with_element(None).into());
             }
             (Value, Form::In(path)) => {
                 return Ok(Argument::bytes(&Input::open(path, data)?.value(data)?));

@@ -2,6 +2,7 @@
 //! unless the launch succeeds.
 
 mod argument;
+mod assignment;
 mod bind;
 mod progress;
 mod report;
@@ -31,9 +32,10 @@ Each ARG is one of these, in the order of the kernel's parameters:
   out=FILE:TYPE:SHAPE   a buffer of zeros, saved afterwards, as in out=c.npy:f32:1024x1024
   inout=FILE:RESULT     a buffer, read from FILE and saved to RESULT
   local=BYTES           local memory for each work-group
-  sampler=WORD,...      nearest or linear; edge, clamp, repeat or mirror; normalized
+  sampler=WORD,...      nearest or linear; edge, clamp, repeat or mirror; normalized or texels
   null                  a null pointer
-An image is given as a buffer is.
+NAME=ARG gives one by name, as in x=in=x.npy; the others go to the parameters that are left.
+An image is given as a buffer is. A shader's uniform buffer may be given as its numbers.
 A FILE is .npy, .png, or raw bytes under any other name.";
 
 #[derive(clap::Args)]

@@ -18,4 +18,5 @@ mod results;
 mod run;
 mod sandbox;
 mod scheduling;
+mod shaders;
 mod source;

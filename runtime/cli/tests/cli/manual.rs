@@ -100,7 +100,8 @@ fn each_checked_in_module_is_that_of_its_source() {
 }
 
 fn hold_to_source(module: &Path) {
-    let source = Some(module.with_extension("spvasm")).filter(|assembly| assembly.exists());
+    let sources = ["spvasm", "comp"].map(|ending| module.with_extension(ending));
+    let source = sources.into_iter().find(|source| source.exists());
     let fresh =
         raddle_producers::checked_in(&source.unwrap_or(module.with_extension("cl"))).unwrap();
     assert!(

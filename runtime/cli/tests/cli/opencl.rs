@@ -10,7 +10,7 @@ use crate::sandbox::{Ending, Sandbox, library};
 /// The tests that a driver compiles little for. docs/testing.md has the command for them all.
 const QUICK: &str = "devices:: buffers:: transfers:: blocks:: ordering:: failure:: threads:: callback \
     queries:: launch.range launch.short launch.checked argument.local module.variables block.texels \
-    fill.texels image.storage texel.both barrier.waits spirv.instructions";
+    fill.texels image.storage texel.both barrier.waits spirv.instructions shader.size";
 
 /// A sandbox whose folder `vendors` names PoCL, between two files that name no driver.
 fn with_pocl() -> Sandbox {

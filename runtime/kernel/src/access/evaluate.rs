@@ -54,6 +54,10 @@ impl Walk<'_> {
                 let field = bytes.get(offset as usize..)?.get(..node.ty.size() as usize)?;
                 Form::number(field.iter().rev().fold(0, |bits, &byte| bits << 8 | i128::from(byte)))
             }
+            (Op::ArgumentSize(argument), _) => match self.arguments.get(argument as usize)? {
+                &Given::Memory(size) => Form::number(size.into()),
+                _ => return None,
+            },
             (Op::Query(query), _) => self.answer(query)?,
             (Op::PtrAdd, &[pointer, bytes]) => self.form(pointer).plus(1, &self.form(bytes)),
             (Op::Convert(Conversion::Bitcast), &[x])

@@ -74,13 +74,24 @@ impl<'a> Sites<'a> {
                 }
                 sites
             }
-            Op::Image(op @ (ImageOp::Read(_) | ImageOp::Sample(_) | ImageOp::Write(_)), kind) => {
+            Op::Image(
+                op @ (ImageOp::Read(_)
+                | ImageOp::Sample(_)
+                | ImageOp::Write(_)
+                | ImageOp::Atomic(_)),
+                kind,
+            ) => {
                 let named = self.function.as_constant(node.args[0]);
                 let suits = |argument: usize, parameter: ParameterKind| {
                     named.is_none_or(|named| named == argument as u64)
                         && matches!(parameter, ParameterKind::Image(ty) if op.suits(kind, ty))
                 };
-                self.anywhere(suits, Size::Fixed(TEXEL_BYTES), matches!(op, ImageOp::Write(_)))
+                let mut sites = self.anywhere(suits, Size::Fixed(TEXEL_BYTES), op.writes());
+                if let ImageOp::Atomic(_) = op {
+                    sites.extend(self.anywhere(suits, Size::Fixed(TEXEL_BYTES), false));
+                    self.obstacles.push(Obstacle::GlobalAtomic);
+                }
+                sites
             }
             Op::Print => {
                 self.obstacles.push(Obstacle::Printf);

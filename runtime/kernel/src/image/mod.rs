@@ -130,6 +130,8 @@ pub struct ImageType {
     pub depth: bool,
     /// What the kernel may do with it.
     pub access: Access,
+    /// The format that a shader declares for it. Texels are converted by the image's own.
+    pub format: Option<Format>,
 }
 
 impl ImageType {
@@ -142,7 +144,7 @@ impl ImageType {
     pub fn named(name: &str, access: Access) -> Option<Self> {
         let (stem, depth) = name.strip_suffix("_depth").map_or((name, false), |stem| (stem, true));
         let kind = ImageKind::ALL.iter().copied().find(|&kind| stem_of(kind) == stem)?;
-        Some(Self { kind, depth, access })
+        Some(Self { kind, depth, access, format: None })
     }
 }
 

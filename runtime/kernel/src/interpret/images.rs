@@ -2,8 +2,9 @@
 
 use super::Launch;
 use super::frame::Frame;
+use super::memory::Datum;
 use crate::image::{Addressing, ColorClass, Filter, ImageKind, ImageLayout, Sampler};
-use crate::ir::{ImageOp, Node, Type};
+use crate::ir::{ImageOp, Node, Type, eval};
 use crate::launch::{Argument, Cause};
 use crate::reflect::ParameterKind;
 
@@ -46,6 +47,13 @@ pub(super) fn evaluate(
             image.write(integers(1), std::array::from_fn(|i| bits(1 + kind.coordinates() + i)));
             [0; 4]
         }
+        ImageOp::Atomic(op) if image.layout.format.size() == 4 && image.holds(integers(1), 3) => {
+            let texel = Datum::trusted(image.texel(integers(1)).expose_provenance() as u64);
+            let operand = |index: usize| bits(1 + kind.coordinates() + index).into();
+            let update = |old| eval::atomic(op, Type::I32, old, operand);
+            [launch.memory.atomic(texel, Type::I32, true, update)? as u32; 4]
+        }
+        ImageOp::Atomic(_) => [0; 4],
         ImageOp::Extent(axis) => [image.layout.extent[usize::from(axis)]; 4],
         ImageOp::ChannelOrder => [image.layout.format.order().code(); 4],
         ImageOp::ChannelType => [image.layout.format.channel_type().code(); 4],

@@ -209,12 +209,8 @@ impl<'a> WorkItem<'a> {
             }
             Op::Atomic { op, .. } => {
                 let ty = if op == AtomicOp::Store { type_of(1) } else { ty };
-                memory.atomic(arg(0), ty, op != AtomicOp::Load, |old| match op {
-                    AtomicOp::Load => None,
-                    AtomicOp::Store | AtomicOp::Exchange => Some(bits(1)),
-                    AtomicOp::CompareExchange => (old == bits(1)).then(|| bits(2)),
-                    AtomicOp::Update(op) => Some(eval::binary(op, ty, old, bits(1))),
-                })?
+                let update = |old| eval::atomic(op, ty, old, |index| bits(1 + index));
+                memory.atomic(arg(0), ty, op != AtomicOp::Load, update)?
             }
             Op::Fence => {
                 fence(Ordering::SeqCst);

@@ -3,7 +3,7 @@
 
 use half::f16;
 
-use super::{BinaryOp, Conversion, Predicate, Type, UnaryOp};
+use super::{AtomicOp, BinaryOp, Conversion, Predicate, Type, UnaryOp};
 
 /// The number that the bits of a float type stand for.
 pub fn to_f64(ty: Type, bits: u64) -> f64 {
@@ -145,6 +145,17 @@ pub fn convert(conversion: Conversion, from: Type, to: Type, x: u64) -> u64 {
         Conversion::FloatToUnsigned => (to_f64(from, x) as u64).min(to.mask()),
     };
     bits & to.mask()
+}
+
+/// What an atomic stores, if anything, where it finds `old`. `operand` gives its operands from 0 on.
+#[inline]
+pub fn atomic(op: AtomicOp, ty: Type, old: u64, operand: impl Fn(usize) -> u64) -> Option<u64> {
+    match op {
+        AtomicOp::Load => None,
+        AtomicOp::Store | AtomicOp::Exchange => Some(operand(0)),
+        AtomicOp::CompareExchange => (old == operand(0)).then(|| operand(1)),
+        AtomicOp::Update(op) => Some(binary(op, ty, old, operand(0))),
+    }
 }
 
 /// What an exclusive scan by `op` gives its first work-item.

@@ -140,7 +140,7 @@ impl Op {
         !(self.is_floating()
             || self.is_pure()
             || matches!(self, Op::Param | Op::Result(_) | Op::Load { volatile: false })
-            || matches!(self, Op::Image(op, _) if !matches!(op, ImageOp::Write(_)))
+            || matches!(self, Op::Image(op, _) if !op.writes())
             || matches!(self, Op::Address(_)))
     }
 }
@@ -343,6 +343,9 @@ pub enum ImageOp {
     Sample(Components),
     /// `(coordinates: I32..., red, green, blue, alpha)`.
     Write(Components),
+    /// `(coordinates: I32..., operands: I32...)`: a sequentially consistent atomic other than `Store`
+    /// on the bits of a texel of 4 bytes. On any other, or outside the image, it only gives 0.
+    Atomic(AtomicOp),
     /// The texels (`I32`) along the coordinate with this index.
     Extent(u8),
     /// The [`code`](crate::image::ChannelOrder::code) (`I32`) of its channel order.
@@ -352,12 +355,18 @@ pub enum ImageOp {
 }
 
 impl ImageOp {
+    /// Whether it may change the image, or order the changes of others.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::Write(_) | Self::Atomic(_))
+    }
+
     /// Whether it may be done, as to an image of `kind`, to a parameter of type `ty`.
     pub fn suits(self, kind: ImageKind, ty: ImageType) -> bool {
         ty.kind == kind
             && match self {
                 Self::Read(_) | Self::Sample(_) => ty.access.reads(),
                 Self::Write(_) => ty.access.writes(),
+                Self::Atomic(op) => ty.access.writes() || op == AtomicOp::Load,
                 Self::Extent(_) | Self::ChannelOrder | Self::ChannelType => true,
             }
     }

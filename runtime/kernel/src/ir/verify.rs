@@ -134,6 +134,11 @@ fn image_takes(op: ImageOp, kind: ImageKind, ty: Type, operands: &[Type]) -> boo
                 ty == Void && are(at, I32) && color == [components.ty(); 4]
             })
         }
+        (ImageOp::Atomic(op), _) => {
+            operands.split_at_checked(kind.coordinates()).is_some_and(|(at, operands)| {
+                ty == I32 && are(at, I32) && atomic_takes(op, ty, operands)
+            })
+        }
         (ImageOp::Extent(axis), []) => ty == I32 && usize::from(axis) < kind.coordinates(),
         (ImageOp::ChannelOrder | ImageOp::ChannelType, []) => ty == I32,
         _ => false,

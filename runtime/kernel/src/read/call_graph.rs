@@ -81,7 +81,7 @@ impl CallGraph {
                 };
                 if states[callee] == State::Open {
                     let feature = format!("recursion through {:?}", module.functions[callee].name);
-                    let error = unsupported(feature, "OpenCL forbids it, so use a loop");
+                    let error = unsupported(feature, "OpenCL and Vulkan forbid it, so use a loop");
                     return Err(error.in_function(&module.functions[function].name));
                 }
                 stack.extend([(function, taken + 1), (callee, 0)]);

@@ -90,10 +90,10 @@ impl Constant {
             match scalar {
                 Scalar::Bits(0) => {}
                 Scalar::Bits(bits) => {
-                    // The scalars come in the order of their offsets.
-                    budget.spend((at - bytes.len() as u64) / 64)?;
-                    bytes.resize(at as usize, 0);
-                    bytes.extend(&bits.to_le_bytes()[..leaf.size() as usize]);
+                    let (start, size) = (at as usize, leaf.size() as usize);
+                    budget.spend(start.saturating_sub(bytes.len()) as u64 / 64)?;
+                    bytes.resize(bytes.len().max(start + size), 0);
+                    bytes[start..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
                 }
                 Scalar::Address(target, addend) => {
                     if leaf.size() != 8 || globals[target.index()].space == Space::Local {

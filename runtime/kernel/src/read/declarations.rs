@@ -1,12 +1,13 @@
 //! Reads what stands outside functions: types, constants and variables.
 
-use spirv::{BuiltIn, Decoration, Op};
+use spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::constants::{Constant, Scalar};
 use super::error::{
-    AVOID_EXTENSION, ReadError, Result, USE_LAUNCHES, damaged, require, undefined, unsupported,
+    AVOID_EXTENSION, ReadError, Result, USE_LAUNCHES, damaged, mistyped, require, undefined,
+    unsupported,
 };
-use super::types::{Layout, Shape, Ty, space_of};
+use super::types::{Layout, MatrixLayout, Shape, Ty, space_of};
 use super::words::{self, Id, Instruction};
 use super::{Reader, body};
 use crate::ir::{Global, GlobalId, Space, Type};
@@ -31,6 +32,8 @@ pub enum Meaning {
     BuiltIn(BuiltIn),
     /// The address of a variable that another module would have to define.
     Import,
+    /// The address of a shader's variable, which its entry point makes or is given.
+    Captured { class: StorageClass, initializer: Option<Id> },
 }
 
 impl Reader<'_> {
@@ -76,7 +79,7 @@ impl Reader<'_> {
             return Err(damaged(format!("%{id} is defined twice")));
         }
         let value = match instruction.op {
-            Op::Variable => self.read_variable(id, &ty)?,
+            Op::Variable => self.read_variable(instruction, &ty)?,
             _ => Meaning::Constant(self.read_constant(instruction, &ty, given)?),
         };
         self.declared.insert(id, Declared { ty, value });
@@ -85,7 +88,7 @@ impl Reader<'_> {
 
     /// `None` for an instruction that declares a value.
     fn read_type(&self, instruction: &Instruction<'_>) -> Result<Option<Ty>> {
-        let word = |index| instruction.word(index);
+        let (word, is_shader) = (|index| instruction.word(index), self.sections.is_shader);
         Ok(Some(match instruction.op {
             Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque => Layout::empty(),
             Op::TypeBool => Layout::scalar(Type::Bool),
@@ -104,16 +107,18 @@ impl Reader<'_> {
                 [64] => Type::F64,
                 _ => return Err(unsupported("this format of float", "use half, float or double")),
             }),
-            Op::TypeVector => Layout::vector(self.types.get(word(1)?)?, word(2)?)?,
-            Op::TypeArray => Layout::array(self.types.get(word(1)?)?, self.number(word(2)?)?)?,
-            Op::TypeRuntimeArray => Layout::array(self.types.get(word(1)?)?, 0)?,
-            Op::TypeStruct => {
-                let members = instruction.rest(1).iter().map(|&id| self.types.get(id));
-                let packed = self.sections.has(word(0)?, Decoration::CPacked);
-                Layout::structure(members.collect::<Result<_>>()?, packed)?
+            Op::TypeVector => Layout::vector(self.types.get(word(1)?)?, word(2)?, is_shader)?,
+            Op::TypeMatrix => {
+                let matrix = Layout::array(self.types.get(word(1)?)?, word(2)?.into())?;
+                matrix.matrix().map(|_| matrix.clone())?
             }
-            Op::TypePointer => Layout::pointer(space_of(word(1)?)?, word(2)?),
-            Op::TypeImage => Layout::handle(Shape::Image(body::images::image_type(instruction)?)),
+            Op::TypeArray => self.read_array(instruction, self.number(word(2)?)?)?,
+            Op::TypeRuntimeArray => self.read_array(instruction, 0)?,
+            Op::TypeStruct => self.read_struct(word(0)?, instruction.rest(1))?,
+            Op::TypePointer => Layout::pointer(space_of(word(1)?, is_shader)?, word(2)?),
+            Op::TypeImage => {
+                Layout::handle(Shape::Image(body::images::image_type(instruction, is_shader)?))
+            }
             Op::TypeSampler => Layout::handle(Shape::Sampler),
             Op::TypeSampledImage => {
                 let parts = vec![self.types.get(word(1)?)?, Layout::handle(Shape::Sampler)];
@@ -140,6 +145,40 @@ impl Reader<'_> {
             | Op::SpecConstantOp => return Ok(None),
             _ => return Err(unsupported("this declaration", AVOID_EXTENSION)),
         }))
+    }
+
+    fn read_array(&self, instruction: &Instruction<'_>, count: u64) -> Result<Ty> {
+        let element = self.types.get(instruction.word(1)?)?;
+        match self.stride(instruction.word(0)?) {
+            Some(stride) => Layout::strided(element, count, stride, false),
+            None => Layout::array(element, count),
+        }
+    }
+
+    /// The stride that a shader states for an array or a pointer type.
+    pub(super) fn stride(&self, ty: Id) -> Option<u64> {
+        let stated = self.sections.literal(ty, Decoration::ArrayStride);
+        stated.filter(|_| self.sections.is_shader).map(u64::from)
+    }
+
+    fn read_struct(&self, id: Id, members: &[Id]) -> Result<Ty> {
+        let decoration = |member, kind| self.sections.member_decoration(id, member, kind);
+        let literal = |member, kind| Some(u64::from(*decoration(member, kind)?.first()?));
+        let types = members.iter().map(|&member| self.types.get(member));
+        if literal(0, Decoration::Offset).is_none() {
+            let packed = self.sections.has(id, Decoration::CPacked);
+            return Layout::structure(types.collect::<Result<_>>()?, packed);
+        }
+        let placed = types.zip(0..).map(|(ty, member)| {
+            let offset = literal(member, Decoration::Offset)
+                .ok_or_else(|| damaged(format!("member {member} has no offset")))?;
+            let Some(stride) = literal(member, Decoration::MatrixStride) else {
+                return Ok((ty?, offset));
+            };
+            let is_row_major = decoration(member, Decoration::RowMajor).is_some();
+            Ok((ty?.with_matrices(MatrixLayout { stride, is_row_major })?, offset))
+        });
+        Layout::placed(placed.collect::<Result<_>>()?)
     }
 
     fn read_constant(
@@ -177,7 +216,8 @@ impl Reader<'_> {
         Ok(Constant::Scalar(Scalar::Bits(bits)))
     }
 
-    fn read_variable(&mut self, id: Id, pointer: &Layout) -> Result<Meaning> {
+    fn read_variable(&mut self, variable: &Instruction<'_>, pointer: &Layout) -> Result<Meaning> {
+        let id = variable.word(1)?;
         let import = self.sections.import(id);
         let named = import.and_then(|name| name.strip_prefix("__spirv_BuiltIn")?.parse().ok());
         let decorated = self.sections.literal(id, Decoration::BuiltIn).and_then(BuiltIn::from_u32);
@@ -188,6 +228,11 @@ impl Reader<'_> {
             return Ok(Meaning::Import);
         }
         let ty = self.types.pointee(pointer)?;
+        if self.sections.is_shader {
+            let class = StorageClass::from_u32(variable.word(2)?).ok_or_else(mistyped)?;
+            require(pointer.leaf() == Some(Type::Ptr(space_of(class as u32, true)?)))?;
+            return Ok(Meaning::Captured { class, initializer: variable.operands.get(3).copied() });
+        }
         let space = match pointer.leaf() {
             Some(Type::Ptr(space @ (Space::Local | Space::Global | Space::Constant))) => space,
             // LLVM leaves the tables that it makes itself in the private address space.
@@ -227,6 +272,18 @@ impl Reader<'_> {
         let (initial, relocations) = (Vec::new(), Vec::new());
         self.module.globals.push(Global { name, space, size, align, initial, relocations });
         GlobalId::new(self.module.globals.len() - 1)
+    }
+
+    /// A constant variable that holds the constant `id`.
+    pub(super) fn table(&mut self, id: Id) -> Result<GlobalId> {
+        if let Some(&made) = self.table_globals.get(&id) {
+            return Ok(made);
+        }
+        let (ty, value) = self.constant(id)?;
+        let global = self.add_global(None, Space::Constant, ty.size, ty.align);
+        value.initialize(&ty, global, &mut self.module.globals, &mut self.budget)?;
+        self.table_globals.insert(id, global);
+        Ok(global)
     }
 
     /// The alignment of the variable `id`, of type `ty`.

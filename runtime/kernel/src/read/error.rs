@@ -158,6 +158,5 @@ pub(super) fn mistyped() -> ReadError {
 
 pub(super) const ONE_LEVEL: &str = "use an image of one level, with one sample a texel";
 pub(super) const USE_LAUNCHES: &str = "use buffers, and launch each kernel from the host";
-pub(super) const USE_KERNELS: &str =
-    "write the kernel in OpenCL C, or compile it for the spirv64 target";
+pub(super) const COMPUTE_ONLY: &str = "keep to what OpenCL kernels and compute shaders have";
 pub(super) const AVOID_EXTENSION: &str = "build the module without the feature that needs it";

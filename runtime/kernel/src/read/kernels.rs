@@ -3,7 +3,8 @@
 use spirv::Op as Spv;
 
 use super::Reader;
-use super::error::{Result, damaged, too_large, unsupported};
+use super::constants::Scalar;
+use super::error::{Result, damaged, mistyped, too_large, unsupported};
 use super::notes::Note;
 use super::parameters::{self, Hints};
 use super::sections::EntryPoint;
@@ -80,18 +81,23 @@ pub fn wrap(reader: &mut Reader<'_>, entry: &EntryPoint<'_>, callee: FunctionId)
         reader.budget.spend(1 + ty.scalars.min(parameters::MAX_PARTS))?;
         let type_name = type_names.next().map(str::to_owned);
         let qualifiers = qualifiers.next().unwrap_or_default().to_owned();
-        signature.parameters.push(Parameter { name, kind, data, type_name, qualifiers });
+        signature.parameters.push(Parameter {
+            type_name,
+            qualifiers,
+            ..Parameter::new(name, kind, data)
+        });
     }
     b.push(Op::Call(callee), Type::Void, &args);
     b.exit(Exit::Return(Vec::new()));
     Ok(Kernel { signature, function: reader.add_function(function) })
 }
 
-fn field(b: &mut Builder<'_>, argument: u32, offset: u64, ty: Type) -> Value {
+pub fn field(b: &mut Builder<'_>, argument: u32, offset: u64, ty: Type) -> Value {
     b.function.floating(Op::ArgumentField { argument, offset: offset as u32 }, ty)
 }
 
-fn leaves(reader: &mut Reader<'_>, ty: &Layout) -> Result<Vec<(u64, Type)>> {
+/// The scalars of an argument that is passed by value.
+pub fn leaves(reader: &mut Reader<'_>, ty: &Layout) -> Result<Vec<(u64, Type)>> {
     if ty.size > MAX_SCALARS {
         return Err(too_large(format!(
             "an argument of {} bytes is passed by value, and the limit is {MAX_SCALARS}",
@@ -129,17 +135,37 @@ fn copy_argument(
     Ok(base)
 }
 
-fn required_local_size(reader: &Reader<'_>, entry: &EntryPoint<'_>) -> Result<Option<[u32; 3]>> {
-    let Some(mode) = &entry.local_size else { return Ok(None) };
-    let mut size = [1; 3];
-    for (dimension, size) in size.iter_mut().enumerate() {
-        let word = mode.word(2 + dimension)?;
-        let number = match mode.op {
-            Spv::ExecutionModeId => reader.number(word).map_err(|error| error.at(mode))?,
-            _ => word.into(),
-        };
-        let valid = u32::try_from(number).ok().filter(|&number| number > 0);
-        *size = valid.ok_or_else(|| damaged(format!("a local size is {number}")).at(mode))?;
-    }
-    Ok(Some(size))
+/// A constant that is decorated as the built-in `WorkgroupSize` overrides any execution mode.
+pub fn required_local_size(
+    reader: &mut Reader<'_>,
+    entry: &EntryPoint<'_>,
+) -> Result<Option<[u32; 3]>> {
+    let (place, numbers) = match (reader.group_size, entry.local_size) {
+        (Some(constant), _) => {
+            let (ty, value) = reader.constant(constant.word(1)?)?;
+            let scalars = value.scalars(&ty, &mut reader.budget)?.into_iter();
+            let numbers = scalars.map(|scalar| match scalar {
+                (_, Scalar::Bits(bits)) => Ok(bits),
+                _ => Err(mistyped()),
+            });
+            (constant, numbers.collect::<Result<Vec<_>>>())
+        }
+        (None, Some(mode)) => {
+            let numbers = mode.rest(2).iter().map(|&word| match mode.op {
+                Spv::ExecutionModeId => reader.number(word),
+                _ => Ok(word.into()),
+            });
+            (mode, numbers.collect())
+        }
+        (None, None) => return Ok(None),
+    };
+    let valid = |number: u64| {
+        let size = u32::try_from(number).ok().filter(|&size| size > 0);
+        size.ok_or_else(|| damaged(format!("a local size is {number}")))
+    };
+    let size = numbers.and_then(|numbers| match numbers[..] {
+        [x, y, z] => Ok([valid(x)?, valid(y)?, valid(z)?]),
+        _ => Err(mistyped()),
+    });
+    size.map(Some).map_err(|error| error.at(&place))
 }

@@ -1,36 +1,43 @@
-//! Reads OpenCL-flavoured SPIR-V into the IR.
+//! Reads SPIR-V into the IR: OpenCL's kernels, and Vulkan's compute shaders.
 //!
 //! `words` cuts the module into instructions and `sections` sorts them. `declarations` reads the
 //! `types`, `constants` and variables. `body` lowers each function that an entry point reaches,
 //! or an export if there is none, with `library` for the built-in functions. `kernels` wraps the
 //! entry points.
 //!
+//! A shader has no parameters, only variables. Its functions take those as `captures`, which its
+//! wrapper makes from the parameters of its `interface`.
+//!
 //! The input is never trusted: nothing recurses but on types, whose depth is limited, all growth
 //! is charged to one budget, and each function is verified at the end.
 
 mod body;
 mod call_graph;
+mod capabilities;
+mod captures;
 mod constants;
 mod contract;
 mod declarations;
 mod error;
+mod interface;
 mod kernels;
 mod library;
 mod notes;
 mod parameters;
 mod sections;
 mod specialize;
+mod tables;
 mod types;
 pub(crate) mod words;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{self, Function, FunctionId, Module};
+use crate::ir::{self, Function, FunctionId, GlobalId, Module};
 use call_graph::CallGraph;
 use declarations::Declared;
 pub(crate) use error::too_large;
 pub use error::{Place, ReadError};
-use error::{Result, damaged};
+use error::{Result, damaged, unsupported};
 pub(crate) use library::mangling::linkage_name;
 pub(crate) use notes::Note;
 use sections::Sections;
@@ -51,9 +58,15 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
         module: Module::default(),
         function_ids: FxHashMap::default(),
         requested: Vec::new(),
+        tables: FxHashMap::default(),
+        table_globals: FxHashMap::default(),
+        group_size: sections.group_size(),
         budget: Budget::for_words(words.len()),
     };
     reader.declare_all(specialization)?;
+    if sections.is_shader {
+        reader.tables = tables::find(&reader);
+    }
 
     let entries = sections.entry_points.iter().map(|entry| reader.function_id(entry.function));
     let entries = entries.collect::<Vec<_>>();
@@ -61,16 +74,20 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
         let function = reader.function_id(id);
         reader.module.exports.push((name.to_owned(), function));
     }
-    let mut contractible = Vec::new();
+    let (mut contractible, mut captures) = (Vec::new(), Vec::new());
     while let Some(&id) = reader.requested.get(reader.module.functions.len()) {
-        let (function, candidates) = body::lower(&mut reader, id)?;
-        reader.module.functions.push(function);
-        contractible.push(candidates);
+        let lowered = body::lower(&mut reader, id)?;
+        reader.module.functions.push(lowered.function);
+        contractible.push(lowered.contractible);
+        captures.push(lowered.captures);
     }
+    captures::pass_down(&mut reader.module.functions, &mut captures, &mut reader.budget)?;
     for (entry, &function) in sections.entry_points.iter().zip(&entries) {
-        let kernel = kernels::wrap(&mut reader, entry, function)
-            .map_err(|error| error.in_function(&entry.name))?;
-        reader.module.kernels.push(kernel);
+        let kernel = match sections.is_shader {
+            true => body::wrap_shader(&mut reader, entry, function, &captures[function.index()]),
+            false => kernels::wrap(&mut reader, entry, function),
+        };
+        reader.module.kernels.push(kernel.map_err(|error| error.in_function(&entry.name))?);
     }
 
     let Reader { mut module, mut budget, .. } = reader;
@@ -95,9 +112,13 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
     Ok(module)
 }
 
-/// Fails unless `words` are a whole module that needs no capability which the reader lacks.
+/// Fails unless `words` are a whole module of kernels that needs no capability which the reader
+/// lacks.
 pub(crate) fn screen(words: &[u32]) -> Result<()> {
-    Sections::new(words).map(drop)
+    match Sections::new(words)?.is_shader {
+        true => Err(unsupported("linking a shader", "load it as a module of its own")),
+        false => Ok(()),
+    }
 }
 
 /// What is known of the module so far.
@@ -109,6 +130,12 @@ struct Reader<'w> {
     function_ids: FxHashMap<Id, FunctionId>,
     /// The SPIR-V id of each function, by [`FunctionId`]. Those past the module's are yet to read.
     requested: Vec<Id>,
+    /// The variables that only ever hold one constant, with that constant.
+    tables: FxHashMap<Id, Id>,
+    /// Where each constant lies that is needed in memory.
+    table_globals: FxHashMap<Id, GlobalId>,
+    /// The constant that gives every shader its local size.
+    group_size: Option<words::Instruction<'w>>,
     budget: Budget,
 }
 

@@ -14,10 +14,13 @@ pub enum Note {
     Attributes,
     /// The kernel may assume that no group is short. It has no text.
     UniformGroups,
+    /// The module's shaders were [rebased](crate::rebase). It has no kernel and no text.
+    Rebased,
 }
 
 impl Note {
-    const ALL: [Self; 4] = [Self::Types, Self::Qualifiers, Self::Attributes, Self::UniformGroups];
+    const ALL: [Self; 5] =
+        [Self::Types, Self::Qualifiers, Self::Attributes, Self::UniformGroups, Self::Rebased];
 
     fn key(self) -> &'static str {
         match self {
@@ -25,6 +28,7 @@ impl Note {
             Self::Qualifiers => "kernel_arg_type_qual",
             Self::Attributes => "kernel_attributes",
             Self::UniformGroups => "kernel_uniform_groups",
+            Self::Rebased => "shaders_rebased",
         }
     }
 

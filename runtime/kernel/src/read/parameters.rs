@@ -176,15 +176,38 @@ pub fn describe(ty: &Layout) -> DataType {
     describe_within(ty, MAX_DEPTH, &mut { MAX_PARTS })
 }
 
+/// `element`, as one of an array with this stride.
+pub fn spaced(element: DataType, stride: u64) -> DataType {
+    match element {
+        _ if element.size() == stride => element,
+        DataType::Vector(ty, count) if ty.size() * u64::from(count) == stride => {
+            DataType::Array(Box::new(DataType::Scalar(ty)), count.into())
+        }
+        DataType::Struct { fields, .. } => DataType::Struct { fields, size: stride },
+        DataType::Opaque { .. } => DataType::Opaque { size: stride },
+        _ => DataType::Struct { fields: vec![(0, element)], size: stride },
+    }
+}
+
 fn describe_within(ty: &Layout, depth: u32, parts: &mut u64) -> DataType {
     let opaque = DataType::Opaque { size: ty.size };
     match (&ty.shape, ty.components()) {
         (Shape::Row { .. }, Ok((leaf, count))) => DataType::Vector(stored(leaf), count as u32),
         (_, Ok((leaf, _))) => DataType::Scalar(stored(leaf)),
         _ if depth == 0 => opaque,
-        (Shape::Row { element, count, .. }, _) if *parts > 0 => {
+        // A row-major matrix is its rows.
+        (Shape::Row { element, count, stride, .. }, _)
+            if let Shape::Row { element: number, count: rows, stride: pitch, .. } =
+                &element.shape
+                && *stride < element.size =>
+        {
+            let row = DataType::Array(Box::new(describe_within(number, 0, parts)), *count);
+            DataType::Array(Box::new(spaced(row, *pitch)), *rows)
+        }
+        (Shape::Row { element, count, stride, .. }, _) if *parts > 0 => {
             *parts -= 1;
-            DataType::Array(Box::new(describe_within(element, depth - 1, parts)), *count)
+            let element = spaced(describe_within(element, depth - 1, parts), *stride);
+            DataType::Array(Box::new(element), *count)
         }
         (Shape::Struct(members), _) if members.len() as u64 <= *parts => {
             *parts -= members.len() as u64;

@@ -1,13 +1,10 @@
 //! Sorts a module's instructions by what they describe, and refuses what cannot be run.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{
-    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op,
-};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
 
-use super::error::{
-    AVOID_EXTENSION, ONE_LEVEL, Result, USE_KERNELS, USE_LAUNCHES, damaged, too_large, unsupported,
-};
+use super::capabilities::{check_capability, is_for_shaders};
+use super::error::{AVOID_EXTENSION, Result, damaged, too_large, unsupported};
 use super::notes::Note;
 use super::words::{self, Id, Instruction};
 use crate::launch::SUB_GROUP_SIZE;
@@ -23,6 +20,10 @@ const MAX_NAME_WORDS: usize = 256;
 /// A module's instructions, by their role.
 #[derive(Default)]
 pub struct Sections<'w> {
+    /// Whether its entry points are Vulkan's shaders rather than OpenCL's kernels.
+    pub is_shader: bool,
+    /// Whether it has entry points for graphics, which are left out.
+    pub has_graphics: bool,
     pub entry_points: Vec<EntryPoint<'w>>,
     /// Types, constants and variables, in order.
     pub declarations: Vec<Instruction<'w>>,
@@ -32,9 +33,14 @@ pub struct Sections<'w> {
     notes: FxHashMap<(Note, String), String>,
     function_order: Vec<Id>,
     names: FxHashMap<Id, &'w [u32]>,
-    decorations: FxHashMap<Id, Vec<(Decoration, &'w [u32])>>,
+    decorations: FxHashMap<Id, Decorations<'w>>,
+    /// These two go by a struct and the index of a member.
+    member_names: FxHashMap<(Id, u32), &'w [u32]>,
+    member_decorations: FxHashMap<(Id, u32), Decorations<'w>>,
     linkage: FxHashMap<Id, (String, bool)>,
 }
+
+type Decorations<'w> = Vec<(Decoration, &'w [u32])>;
 
 pub struct EntryPoint<'w> {
     pub name: String,
@@ -56,11 +62,12 @@ pub struct FunctionText<'w> {
 
 impl<'w> Sections<'w> {
     pub fn new(words: &'w [u32]) -> Result<Self> {
-        let mut sections = Self::default();
+        let instructions = words::instructions(words)?;
+        let mut sections = Self { has_graphics: has_graphics(&instructions)?, ..Self::default() };
         let mut open = None;
         let mut modes = FxHashMap::<Id, Vec<_>>::default();
         let (mut has_memory_model, mut is_library) = (false, false);
-        for instruction in words::instructions(words)? {
+        for instruction in instructions {
             match instruction.op {
                 Op::ExecutionMode | Op::ExecutionModeId => {
                     modes.entry(instruction.word(0)?).or_default().push(instruction);
@@ -76,7 +83,7 @@ impl<'w> Sections<'w> {
         if open.is_some() || !has_memory_model {
             return Err(damaged("it is cut off"));
         }
-        if sections.entry_points.is_empty() && !is_library {
+        if sections.entry_points.is_empty() && (!is_library || sections.is_shader) {
             return Err(damaged("it holds no kernel, so it may be cut off"));
         }
         let mut names = FxHashSet::default();
@@ -133,13 +140,14 @@ impl<'w> Sections<'w> {
             (_, Some((_, text))) => text.body.push(instruction),
 
             (Op::Capability, None) => check_capability(word(0)?)?,
-            (Op::MemoryModel, None) => check_addressing(word(0)?)?,
+            (Op::MemoryModel, None) => self.is_shader = is_for_shaders(word(0)?)?,
             (Op::ExtInstImport, None) => {
                 self.instruction_sets.insert(word(0)?, instruction.string(1));
             }
+            (Op::EntryPoint, None) if !computes(word(0)?) => {}
             (Op::EntryPoint, None) => {
-                if word(0)? != ExecutionModel::Kernel as u32 {
-                    return Err(unsupported("a shader", USE_KERNELS));
+                if self.is_shader != (word(0)? == ExecutionModel::GLCompute as u32) {
+                    return Err(damaged("its execution model does not suit the addressing model"));
                 }
                 let name = instruction.rest(2);
                 self.names.insert(word(1)?, &name[..name.len().min(MAX_NAME_WORDS)]);
@@ -155,6 +163,27 @@ impl<'w> Sections<'w> {
                 let name = instruction.rest(1);
                 self.names.insert(word(0)?, &name[..name.len().min(MAX_NAME_WORDS)]);
             }
+            (Op::MemberName, None) => {
+                let name = instruction.rest(2);
+                let name = &name[..name.len().min(MAX_NAME_WORDS)];
+                self.member_names.insert((word(0)?, word(1)?), name);
+            }
+            // A kernel's layouts are those of C, whatever it is decorated with.
+            (Op::MemberDecorate, None) if self.is_shader => {
+                if let Some(decoration) = Decoration::from_u32(word(2)?) {
+                    let all = self.member_decorations.entry((word(0)?, word(1)?)).or_default();
+                    add_decoration(all, word(0)?, decoration, instruction.rest(3))?;
+                }
+            }
+            (Op::GroupMemberDecorate, None) if self.is_shader => {
+                let group = self.group(word(0)?)?;
+                for &[target, member] in instruction.rest(1).as_chunks().0 {
+                    let all = self.member_decorations.entry((target, member)).or_default();
+                    for &(kind, words) in &group {
+                        add_decoration(all, target, kind, words)?;
+                    }
+                }
+            }
             (Op::String, None) => {
                 if let Some((note, kernel, text)) = Note::read(&instruction.string(1)) {
                     self.notes.insert((note, kernel.to_owned()), text.to_owned());
@@ -166,14 +195,7 @@ impl<'w> Sections<'w> {
                 }
             }
             (Op::GroupDecorate, None) => {
-                let mut group = self.decorations.get(&word(0)?).cloned().unwrap_or_default();
-                // A name cannot be shared, and the rest are few once repeats are gone.
-                group.retain(|&(decoration, _)| decoration != Decoration::LinkageAttributes);
-                if group.len() > MAX_GROUP_DECORATIONS {
-                    return Err(too_large(format!(
-                        "a decoration group has more than {MAX_GROUP_DECORATIONS} decorations"
-                    )));
-                }
+                let group = self.group(word(0)?)?;
                 for &target in instruction.rest(1) {
                     group
                         .iter()
@@ -186,7 +208,6 @@ impl<'w> Sections<'w> {
                 | Op::SourceContinued
                 | Op::SourceExtension
                 | Op::ModuleProcessed
-                | Op::MemberName
                 | Op::MemberDecorate
                 | Op::MemberDecorateString
                 | Op::GroupMemberDecorate
@@ -208,12 +229,31 @@ impl<'w> Sections<'w> {
             let imported = operands.last() == Some(&(LinkageType::Import as u32));
             self.linkage.insert(id, (words::string(operands), imported));
         }
-        let all = self.decorations.entry(id).or_default();
-        all.push((decoration, operands));
-        if all.len() > MAX_DECORATIONS {
-            return Err(damaged(format!("%{id} has hundreds of decorations")));
+        add_decoration(self.decorations.entry(id).or_default(), id, decoration, operands)
+    }
+
+    /// What a decoration group gives its targets.
+    fn group(&self, id: Id) -> Result<Decorations<'w>> {
+        let mut group = self.decorations.get(&id).cloned().unwrap_or_default();
+        // A name cannot be shared, and the rest are few once repeats are gone.
+        group.retain(|&(decoration, _)| decoration != Decoration::LinkageAttributes);
+        if group.len() > MAX_GROUP_DECORATIONS {
+            return Err(too_large(format!(
+                "a decoration group has more than {MAX_GROUP_DECORATIONS} decorations"
+            )));
         }
-        Ok(())
+        Ok(group)
+    }
+
+    /// The operands of a decoration on a member of the struct `id`.
+    pub fn member_decoration(&self, id: Id, member: u32, kind: Decoration) -> Option<&'w [u32]> {
+        let all = self.member_decorations.get(&(id, member))?;
+        all.iter().find(|(decoration, _)| *decoration == kind).map(|&(_, operands)| operands)
+    }
+
+    pub fn member_name(&self, id: Id, member: u32) -> Option<String> {
+        let name = words::string(self.member_names.get(&(id, member))?);
+        Some(name).filter(|name| !name.is_empty())
     }
 
     /// The operands of each decoration of this kind on `id`.
@@ -229,6 +269,15 @@ impl<'w> Sections<'w> {
     /// The first operand of a decoration.
     pub fn literal(&self, id: Id, kind: Decoration) -> Option<u32> {
         self.decorations(id, kind).find_map(|operands| operands.first().copied())
+    }
+
+    /// The constant that is decorated as the built-in `WorkgroupSize`.
+    pub fn group_size(&self) -> Option<Instruction<'w>> {
+        let is_size =
+            |id| self.literal(id, Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32);
+        let is_composite = |op| matches!(op, Op::ConstantComposite | Op::SpecConstantComposite);
+        let mut all = self.declarations.iter().copied();
+        all.find(|it| self.is_shader && is_composite(it.op) && it.word(1).is_ok_and(is_size))
     }
 
     /// Whether a pointer parameter stands for a copy of what it points to.
@@ -277,6 +326,41 @@ impl<'w> Sections<'w> {
     }
 }
 
+fn add_decoration<'w>(
+    all: &mut Decorations<'w>,
+    id: Id,
+    decoration: Decoration,
+    operands: &'w [u32],
+) -> Result<()> {
+    all.push((decoration, operands));
+    if all.len() > MAX_DECORATIONS {
+        return Err(damaged(format!("%{id} has hundreds of decorations")));
+    }
+    Ok(())
+}
+
+fn computes(model: u32) -> bool {
+    model == ExecutionModel::Kernel as u32 || model == ExecutionModel::GLCompute as u32
+}
+
+/// Fails if graphics is all that there is, which says more than any capability that it needs.
+fn has_graphics(instructions: &[Instruction<'_>]) -> Result<bool> {
+    let entries = instructions.iter().filter(|instruction| instruction.op == Op::EntryPoint);
+    let (compute, graphics): (Vec<&Instruction<'_>>, Vec<_>) =
+        entries.partition(|entry| entry.word(0).is_ok_and(computes));
+    let Some(first) = graphics.first().filter(|_| compute.is_empty()) else {
+        return Ok(!graphics.is_empty());
+    };
+    let Some(stage) = ExecutionModel::from_u32(first.word(0)?) else {
+        return Err(damaged("its execution model is unknown").at(first));
+    };
+    let stage = format!("{stage:?}").to_lowercase();
+    Err(unsupported(
+        format!("the graphics shader {:?}, of the {stage} stage,", first.string(2)),
+        "give a compute shader",
+    ))
+}
+
 /// What clang puts before a kernel's name, to name the function that has its code.
 pub const CLANG_TWIN: &str = "__clang_ocl_kern_imp_";
 
@@ -308,85 +392,4 @@ impl<'w> EntryPoint<'w> {
         }
         Ok(())
     }
-}
-
-fn check_addressing(model: u32) -> Result<()> {
-    match AddressingModel::from_u32(model) {
-        Some(AddressingModel::Physical64) => Ok(()),
-        Some(AddressingModel::Physical32) => Err(unsupported(
-            "a module with 32-bit pointers (Physical32)",
-            "compile it for the spirv64 target",
-        )),
-        Some(model) => Err(unsupported(format!("the addressing model {model:?}"), USE_KERNELS)),
-        None => Err(damaged(format!("the addressing model {model} is unknown"))),
-    }
-}
-
-fn check_capability(number: u32) -> Result<()> {
-    use Capability::*;
-    let Some(capability) = Capability::from_u32(number) else {
-        return Err(unsupported(format!("capability {number}"), AVOID_EXTENSION));
-    };
-    let (feature, cure) = match capability {
-        Addresses
-        | Linkage
-        | Kernel
-        | Vector16
-        | Float16Buffer
-        | Float16
-        | Float64
-        | Int64
-        | Int64Atomics
-        | Int16
-        | Int8
-        | Groups
-        | GenericPointer
-        | ImageBasic
-        | ImageReadWrite
-        | LiteralSampler
-        | Sampled1D
-        | Image1D
-        | SampledBuffer
-        | ImageBuffer
-        | GroupNonUniform
-        | GroupNonUniformVote
-        | GroupNonUniformArithmetic
-        | GroupNonUniformBallot
-        | GroupNonUniformShuffle
-        | GroupNonUniformShuffleRelative
-        | GroupNonUniformClustered
-        | GroupNonUniformRotateKHR
-        | GroupUniformArithmeticKHR
-        | AtomicFloat32AddEXT
-        | AtomicFloat64AddEXT
-        | AtomicFloat32MinMaxEXT
-        | AtomicFloat64MinMaxEXT
-        | BitInstructions
-        | DotProduct
-        | DotProductInputAll
-        | DotProductInput4x8Bit
-        | DotProductInput4x8BitPacked
-        | FMAKHR => return Ok(()),
-        // These bring only hints, what is done anyway, or what is refused where it is used.
-        ExpectAssumeKHR
-        | OptNoneEXT
-        | UniformDecoration
-        | FloatControls2
-        | DenormPreserve
-        | SignedZeroInfNanPreserve
-        | RoundingModeRTE
-        | SubgroupDispatch
-        | Matrix
-        | UnstructuredLoopControlsINTEL
-        | ArbitraryPrecisionIntegersALTERA => return Ok(()),
-        Shader => ("a shader (capability Shader)".into(), USE_KERNELS),
-        ImageMipmap => ("an image with mipmaps (capability ImageMipmap)".into(), ONE_LEVEL),
-        Pipes | PipeStorage => (format!("a pipe (capability {capability:?})"), USE_LAUNCHES),
-        DeviceEnqueue => ("device-side enqueue (capability DeviceEnqueue)".into(), USE_LAUNCHES),
-        FunctionPointersINTEL | IndirectReferencesINTEL => {
-            (format!("a function pointer (capability {capability:?})"), "call functions by name")
-        }
-        _ => (format!("capability {capability:?}"), AVOID_EXTENSION),
-    };
-    Err(unsupported(feature, cure))
 }

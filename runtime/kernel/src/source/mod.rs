@@ -1,4 +1,4 @@
-//! OpenCL C to SPIR-V, by way of a `clang` process.
+//! OpenCL C to SPIR-V, by way of a `clang` process; and GLSL, by way of glslang.
 //!
 //! Clang stops at LLVM IR, which is translated here: clang's own SPIR-V back end miscompiles
 //! built-in functions and accesses to structures. Each built-in becomes an import (`rt._Z...`) that
@@ -7,8 +7,10 @@
 
 mod clang;
 mod features;
+mod glsl;
 mod includes;
 mod options;
+mod process;
 mod translate;
 
 use std::io;
@@ -16,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use clang::{Clang, Input};
 pub use features::FEATURES;
+pub use glsl::compile_glsl;
 pub use options::Options;
 
 /// A module, and what clang had to say of its source.
@@ -28,7 +31,7 @@ pub struct Compiled {
     pub warnings: String,
 }
 
-/// Why OpenCL C did not become SPIR-V.
+/// Why source did not become SPIR-V.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SourceError {
@@ -65,12 +68,21 @@ pub enum SourceError {
         /// What was found in its place.
         reason: String,
     },
+    /// Glslang is missing, or cannot be run.
+    #[error(
+        "GLSL needs glslang, but {reason}; install it (on Debian and Ubuntu, `apt install \
+         glslang-tools`), set RADDLE_GLSLANG to its path, or give a SPIR-V module instead"
+    )]
+    NoGlslang {
+        /// What was found in its place.
+        reason: String,
+    },
     /// The source is wrong.
     #[error("{name} does not compile:\n{diagnostics}")]
     Invalid {
         /// The source's name.
         name: String,
-        /// Clang's messages, with file and line.
+        /// The compiler's messages, with file and line.
         diagnostics: String,
     },
     /// The source is valid, but holds something that cannot be written as SPIR-V.

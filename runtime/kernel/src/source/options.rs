@@ -189,7 +189,7 @@ fn is_warning(name: &str) -> bool {
 }
 
 /// Fails unless `head` is `NAME` or `NAME(PARAMETERS)`, and `value` is one line.
-fn check_macro(head: &str, value: &str) -> Result<(), SourceError> {
+pub(super) fn check_macro(head: &str, value: &str) -> Result<(), SourceError> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let (name, parameters) = match head.strip_suffix(')') {
         Some(open) => open.split_once('(').unwrap_or_default(),

@@ -117,9 +117,23 @@ fn lower(module: &ir::Module) {
 
 #[test]
 fn mutated_modules_never_panic() {
-    let count = std::env::var("RADDLE_TEST_MUTATIONS").map_or(6000, |n| n.parse().unwrap());
-    let samples: Vec<_> =
-        samples().into_iter().map(|spirv| (instructions(&spirv), spirv)).collect();
+    survive_mutations(samples(), 6000);
+}
+
+#[test]
+fn mutated_shaders_never_panic() {
+    let folder =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/suite/src/tests/kernels/shaders");
+    let mut files =
+        Vec::from_iter(std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()));
+    files.retain(|file| file.extension().is_some_and(|ending| ending == "spv"));
+    files.sort();
+    survive_mutations(files.iter().map(|file| std::fs::read(file).unwrap()).collect(), 2000);
+}
+
+fn survive_mutations(samples: Vec<Vec<u8>>, usual_count: u64) {
+    let count = std::env::var("RADDLE_TEST_MUTATIONS").map_or(usual_count, |n| n.parse().unwrap());
+    let samples: Vec<_> = samples.into_iter().map(|spirv| (instructions(&spirv), spirv)).collect();
     let (mut accepted, mut panicked) = (0, Vec::new());
     for seed in 0..count {
         let mut random = fastrand::Rng::with_seed(seed);

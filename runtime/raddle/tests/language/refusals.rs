@@ -29,7 +29,7 @@ fn a_later_version_is_refused() {
 fn other_kinds_of_module_are_refused() {
     for (old, new, phrases) in [
         ("Physical64", "Physical32", ["32-bit pointers", "spirv64"]),
-        ("OpCapability Kernel", "OpCapability Shader", ["a shader", "OpenCL C"]),
+        ("OpEntryPoint Kernel", "OpEntryPoint Vertex", ["graphics shader \"k\"", "vertex stage"]),
         ("OpCapability Kernel", "OpCapability Pipes", ["a pipe", "use buffers"]),
         ("OpCapability Kernel", "OpCapability DeviceEnqueue", ["enqueue", "from the host"]),
         ("OpCapability Kernel", "OpCapability NamedBarrier", ["NamedBarrier", "without"]),

@@ -231,6 +231,7 @@ impl Places<'_> {
         let mut arguments = Vec::with_capacity(launch.arguments.len());
         let (mut shifts, mut scratch, mut images) =
             (SmallVec::<[i64; 8]>::new(), Vec::new(), Vec::new());
+        let mut is_cut = false;
         for (index, argument) in launch.arguments.iter().enumerate() {
             let mut shift = 0;
             arguments.push(match argument {
@@ -273,6 +274,7 @@ impl Places<'_> {
                     let (start, end) =
                         if start <= end { (start, end) } else { (window.start, window.start) };
                     shift = span.bytes.start.wrapping_sub(start) as i64;
+                    is_cut |= (start..end) != span.bytes;
                     untyped(
                         &buffer.slice(
                             (start - window.start) as usize..(end - window.start) as usize,
@@ -284,13 +286,20 @@ impl Places<'_> {
             shifts.push(shift);
         }
         let mut kernel = launch.kernel.on[self.index].clone()?;
-        if shifts.iter().any(|&shift| shift != 0) {
+        // A shader can tell that a buffer is cut short.
+        let is_shader = kernel.signature().is_shader;
+        if shifts.iter().any(|&shift| shift != 0) || is_shader && is_cut {
             let is_buffer = |it: &raddle_kernel::reflect::Parameter| {
                 matches!(it.kind, raddle_kernel::reflect::ParameterKind::Buffer(_))
             };
-            let of_buffers =
-                kernel.signature().parameters.iter().zip(shifts).filter(|it| is_buffer(it.0));
-            arguments.extend(of_buffers.map(|(_, shift)| shift.into()));
+            let parameters = &kernel.signature().parameters;
+            let buffers = (0..parameters.len()).filter(|&index| is_buffer(&parameters[index]));
+            arguments.extend(buffers.clone().map(|index| shifts[index].into()));
+            let size = |index: usize| match &launch.arguments[index] {
+                Argument::Buffer(span) => length(&span.bytes),
+                _ => 0,
+            };
+            arguments.extend(buffers.filter(|_| is_shader).map(|index| size(index).into()));
             kernel = launch.kernel.rebased(self.index)?;
         }
         let part =
@@ -363,13 +372,17 @@ fn describe(
 /// rest of a launch with images when it runs.
 pub(super) fn prepare(index: usize, member: &Member, launch: &Launch) -> Result<()> {
     let places = Places { index, device: &member.device, allocations: &[] };
-    let mut arguments = Vec::new();
-    for argument in &launch.arguments {
+    let (kernel, mut arguments) = (launch.kernel.on[index].clone()?, Vec::new());
+    for (argument, parameter) in launch.arguments.iter().zip(&kernel.signature().parameters) {
         arguments.push(match argument {
             Argument::Value(bytes) => raddle_core::Argument::bytes(bytes),
             Argument::Plain(argument) => argument.clone(),
             Argument::Buffer(span) if member.is_at_home => {
                 untyped(&places.slice(&span.store, &span.bytes)?).into()
+            }
+            // A shader's binding is never null.
+            Argument::Buffer(_) if parameter.binding.is_some() => {
+                untyped(&Buffer::zeroed(&member.device, parameter.least_bytes as usize)?).into()
             }
             Argument::Buffer(_) => raddle_core::Argument::null(),
             Argument::Image(picture) if member.is_at_home => {
@@ -378,7 +391,6 @@ pub(super) fn prepare(index: usize, member: &Member, launch: &Launch) -> Result<
             Argument::Image(_) => return Ok(()),
         });
     }
-    let kernel = launch.kernel.on[index].clone()?;
     Ok(describe(&kernel, launch, &(0..launch.shape.slabs()), false)
         .args(arguments)
         .prepare(launch.kernel.mode)?)

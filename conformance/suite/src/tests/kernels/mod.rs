@@ -13,6 +13,7 @@ mod instructions;
 mod integers;
 mod memory;
 mod numbers;
+mod shaders;
 mod table;
 mod texels;
 mod vectors;
@@ -36,6 +37,10 @@ pub(super) const TESTS: &[&[Test]] = &[
     groups::TESTS,
     atomics::TESTS,
     images::TESTS,
+    shaders::INTERFACE,
+    shaders::FUNCTIONS,
+    shaders::GROUPS,
+    shaders::IMAGES,
 ];
 
 /// A launch that lacks its first argument, which takes its results.

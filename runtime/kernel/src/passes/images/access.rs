@@ -6,7 +6,9 @@
 use super::convert;
 use crate::image::{Addressing, ColorClass, Format, ImageKind, MAX_EXTENT, Sampler};
 use crate::ir::BinaryOp::*;
-use crate::ir::{Builder, Conversion, Edge, Exit, ImageOp, Predicate, Type, UnaryOp, Value};
+use crate::ir::{
+    AtomicOp, Builder, Conversion, Edge, Exit, ImageOp, Op, Predicate, Type, UnaryOp, Value,
+};
 
 /// An image argument.
 pub struct Image {
@@ -75,6 +77,7 @@ impl Image {
                 self.write(b, at, color);
                 return Vec::new();
             }
+            ImageOp::Atomic(op) => return vec![self.atomic(b, op, operands)],
             ImageOp::Extent(axis) => return vec![self.extent[usize::from(axis)]],
             ImageOp::ChannelOrder => return code(b, self.format.order().code()),
             ImageOp::ChannelType => return code(b, self.format.channel_type().code()),
@@ -111,6 +114,23 @@ impl Image {
         convert::store(b, self.format, texel, color);
         b.jump(after, &[]);
         b.block = after;
+    }
+
+    fn atomic(&self, b: &mut Builder<'_>, op: AtomicOp, operands: &[Value]) -> Value {
+        let (zero, (at, operands)) =
+            (b.constant(Type::I32, 0), operands.split_at(self.kind.coordinates()));
+        if self.format.size() != 4 {
+            return zero;
+        }
+        let [inside, after] = [(); 2].map(|()| b.function.add_block());
+        let (holds, result) = (self.holds(b, at), b.function.add_param(after, Type::I32));
+        b.exit(Exit::Branch(holds, [Edge::new(inside, &[]), Edge::new(after, &[zero])]));
+        b.block = inside;
+        let args = [&[self.texel(b, at)], operands].concat();
+        let old = b.push(Op::Atomic { op, relaxed: false }, Type::I32, &args);
+        b.jump(after, &[old]);
+        b.block = after;
+        result
     }
 
     /// The colour of the nearest texel, or, if there is a `border`, of that.

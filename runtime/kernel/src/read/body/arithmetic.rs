@@ -7,7 +7,7 @@ use super::{Body, Scalars};
 use crate::ir::{BinaryOp, Builder, Predicate, Type, UnaryOp, Value};
 use crate::read::error::{Result, require};
 use crate::read::library::convert::{self, Style};
-use crate::read::library::{Lanewise, float, geometric, integer, relational};
+use crate::read::library::{Lanewise, float, geometric, glsl, integer, relational};
 use crate::read::words::Instruction;
 
 /// The instructions that are one operation of the IR on two operands.
@@ -67,13 +67,19 @@ fn comparison(op: Spv) -> Option<(Predicate, bool, bool)> {
 }
 
 /// The instructions that are expanded like built-in functions, and whether they are signed.
-fn expansion(op: Spv) -> Option<(Lanewise, bool)> {
+fn expansion(op: Spv, is_shader: bool) -> Option<(Lanewise, bool)> {
     let unsigned = |function: Option<Lanewise>| function.map(|function| (function, false));
     match op {
         Spv::SNegate => unsigned(Some(Lanewise::exact("i", |b, x, _| integer::negate(b, x[0])))),
         Spv::Not | Spv::LogicalNot => unsigned(Some(Lanewise::exact("b", |b, x, _| b.not(x[0])))),
         Spv::SMod => unsigned(Some(Lanewise::exact("ii", integer::modulo))),
         Spv::FNegate => unsigned(Some(Lanewise::exact("f", |b, x, _| float::negate(b, x[0])))),
+        Spv::FRem if is_shader => {
+            unsigned(Some(Lanewise::widened("ff", |b, x, _| glsl::remainder(b, x, UnaryOp::Trunc))))
+        }
+        Spv::FMod if is_shader => {
+            unsigned(Some(Lanewise::widened("ff", |b, x, _| glsl::remainder(b, x, UnaryOp::Floor))))
+        }
         Spv::FRem => unsigned(float::find("fmod")),
         Spv::FMod => unsigned(Some(Lanewise::widened("ff", float::modulo))),
         Spv::FmaKHR => unsigned(float::find("fma")),
@@ -122,7 +128,7 @@ impl Body<'_, '_> {
             })?
         } else if let Some((from_signed, to_signed)) = conversion(op) {
             self.conversion(instruction, from_signed, to_signed)?
-        } else if let Some((function, signed)) = expansion(op) {
+        } else if let Some((function, signed)) = expansion(op, self.reader.sections.is_shader) {
             let args = self.vectors(instruction.rest(2))?;
             function.apply(&mut self.b, &args, signed)?
         } else {
@@ -179,7 +185,7 @@ impl Body<'_, '_> {
         Ok(scalars)
     }
 
-    fn may_contract(&self, id: u32) -> bool {
+    pub(super) fn may_contract(&self, id: u32) -> bool {
         use spirv::FPFastMathMode as Mode;
         let sections = self.reader.sections;
         let mode = sections.literal(id, Decoration::FPFastMathMode);

@@ -109,7 +109,7 @@ impl Body<'_, '_> {
     }
 
     /// The bits of `scalars` as `count` of type `to`, the first component lowest.
-    fn regroup(
+    pub(super) fn regroup(
         &mut self,
         scalars: &[Value],
         from: Type,

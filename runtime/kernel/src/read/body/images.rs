@@ -1,19 +1,22 @@
 //! The instructions on images, and their types.
 
 use smallvec::smallvec;
-use spirv::{AccessQualifier, Dim, ImageOperands, Op as Spv};
+use spirv::{AccessQualifier, Dim, ImageFormat, ImageOperands, Op as Spv};
 
 use super::{Body, Scalars};
-use crate::image::{Access, Addressing, ChannelOrder, ChannelType, Filter};
+use crate::image::{Access, Addressing, ChannelOrder, ChannelType, Filter, Format};
 use crate::image::{ImageKind, ImageType, Sampler};
-use crate::ir::{BinaryOp, Components, ImageOp, Type};
-use crate::read::error::{ONE_LEVEL, Result, USE_KERNELS, damaged, mistyped, unsupported};
-use crate::read::library::images::Image;
+use crate::ir::{BinaryOp, Components, ImageOp, Type, Value};
+use crate::read::error::{COMPUTE_ONLY, ONE_LEVEL, Result, damaged, mistyped, unsupported};
+use crate::read::library::{images::Image, vectors};
 use crate::read::types::Shape;
-use crate::read::words::Instruction;
+use crate::read::words::{Id, Instruction};
+
+/// What the `Sampled` operand of an image's type is, for one that is read and written directly.
+const STORAGE: u32 = 2;
 
 /// Reads an `OpTypeImage`.
-pub fn image_type(instruction: &Instruction<'_>) -> Result<ImageType> {
+pub fn image_type(instruction: &Instruction<'_>, is_shader: bool) -> Result<ImageType> {
     let word = |index| instruction.word(index);
     let (depth, is_array) = (word(3)? == 1, word(4)? != 0);
     if word(5)? != 0 {
@@ -26,15 +29,48 @@ pub fn image_type(instruction: &Instruction<'_>) -> Result<ImageType> {
         (Some(Dim::Dim2D), false, _) => ImageKind::D2,
         (Some(Dim::Dim2D), true, _) => ImageKind::D2Array,
         (Some(Dim::Dim3D), false, false) => ImageKind::D3,
-        _ => return Err(unsupported("an image of a shape that OpenCL lacks", USE_KERNELS)),
+        (Some(Dim::DimCube), ..) => {
+            return Err(unsupported("a cube map", "use a 2-D image array of its faces"));
+        }
+        _ => return Err(unsupported("an image of this shape", COMPUTE_ONLY)),
     };
     let access = match instruction.operands.get(8).map(|&word| AccessQualifier::from_u32(word)) {
+        None if is_shader && word(6)? == STORAGE => Access::ReadWrite,
         None | Some(Some(AccessQualifier::ReadOnly)) => Access::Read,
         Some(Some(AccessQualifier::WriteOnly)) => Access::Write,
         Some(Some(AccessQualifier::ReadWrite)) => Access::ReadWrite,
         Some(None) => return Err(damaged("its access qualifier is unknown")),
     };
-    Ok(ImageType { kind, depth, access })
+    let format = ImageFormat::from_u32(word(7)?).filter(|_| is_shader).and_then(format);
+    Ok(ImageType { kind, depth, access, format })
+}
+
+/// `None` for one that is unknown, or that OpenCL lacks.
+fn format(declared: ImageFormat) -> Option<Format> {
+    let name = format!("{declared:?}");
+    let (order, channel) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+    let order = match order {
+        "R" => ChannelOrder::R,
+        "Rg" => ChannelOrder::Rg,
+        "Rgba" => ChannelOrder::Rgba,
+        _ => return None,
+    };
+    let channel_type = match channel {
+        "8" => ChannelType::Unorm8,
+        "16" => ChannelType::Unorm16,
+        "8Snorm" => ChannelType::Snorm8,
+        "16Snorm" => ChannelType::Snorm16,
+        "8i" => ChannelType::I8,
+        "16i" => ChannelType::I16,
+        "32i" => ChannelType::I32,
+        "8ui" => ChannelType::U8,
+        "16ui" => ChannelType::U16,
+        "32ui" => ChannelType::U32,
+        "16f" => ChannelType::F16,
+        "32f" => ChannelType::F32,
+        _ => return None,
+    };
+    Format::new(order, channel_type)
 }
 
 /// Reads an `OpConstantSampler`, whose modes are in the order of OpenCL's.
@@ -46,16 +82,44 @@ pub fn sampler(instruction: &Instruction<'_>) -> Result<Sampler> {
     Ok(Sampler { normalized: instruction.word(3)? != 0, addressing, filter })
 }
 
-/// What the image operands from `index` on say of the sign of integers.
-fn integers(instruction: &Instruction<'_>, index: usize) -> Result<Components> {
-    // With no mipmaps, the level of detail is 0.
-    const HARMLESS: ImageOperands = ImageOperands::LOD.union(ImageOperands::NONTEMPORAL);
-    let mask = instruction.operands.get(index).copied().unwrap_or(0);
-    match ImageOperands::from_bits_retain(mask & !HARMLESS.bits()) {
-        ImageOperands::NONE => Ok(Components::Integer),
-        ImageOperands::SIGN_EXTEND => Ok(Components::Signed),
-        ImageOperands::ZERO_EXTEND => Ok(Components::Unsigned),
-        other => Err(unsupported(format!("the image operand {:#x}", other.bits()), USE_KERNELS)),
+/// What the image operands of an instruction say.
+struct Operands {
+    /// The sign of integers.
+    integers: Components,
+    /// Texels to add to the coordinates; for a gather, perhaps an offset for each of the four.
+    offsets: Option<Id>,
+}
+
+impl Operands {
+    /// Those from `index` on. With no mipmaps, whatever chooses a level chooses the only one.
+    fn read(instruction: &Instruction<'_>, index: usize) -> Result<Self> {
+        use ImageOperands as Flag;
+        let mask = instruction.operands.get(index).copied().unwrap_or(0);
+        let (mut all, mut next) =
+            (Self { integers: Components::Integer, offsets: None }, index + 1);
+        for flag in (0..u32::BITS).map(|bit| Flag::from_bits_retain(mask & 1 << bit)) {
+            match flag {
+                Flag::NONE | Flag::NONTEMPORAL | Flag::NON_PRIVATE_TEXEL | Flag::VOLATILE_TEXEL => {
+                }
+                Flag::LOD
+                | Flag::MIN_LOD
+                | Flag::MAKE_TEXEL_AVAILABLE
+                | Flag::MAKE_TEXEL_VISIBLE => {
+                    next += 1;
+                }
+                Flag::GRAD => next += 2,
+                Flag::OFFSET | Flag::CONST_OFFSET | Flag::CONST_OFFSETS => {
+                    (all.offsets, next) = (Some(instruction.word(next)?), next + 1);
+                }
+                Flag::SIGN_EXTEND => all.integers = Components::Signed,
+                Flag::ZERO_EXTEND => all.integers = Components::Unsigned,
+                _ => {
+                    let feature = format!("the image operand {:#x}", flag.bits());
+                    return Err(unsupported(feature, COMPUTE_ONLY));
+                }
+            }
+        }
+        Ok(all)
     }
 }
 
@@ -68,17 +132,24 @@ impl Body<'_, '_> {
                 smallvec![image, self.single(instruction, 3, Type::is_int)?]
             }
             Spv::Image => smallvec![self.image_operand(instruction, 2)?.0.handle],
-            Spv::ImageRead | Spv::ImageFetch | Spv::ImageSampleExplicitLod => {
-                let (image, sampler) = self.image_operand(instruction, 2)?;
-                let at = self.operand(instruction, 3)?;
-                let result = self.result_type(instruction)?.components()?;
-                let sampler = sampler.first().copied();
-                image.read(&mut self.b, sampler, &at, result, integers(instruction, 4)?)?
+            Spv::ImageRead
+            | Spv::ImageFetch
+            | Spv::ImageSampleExplicitLod
+            | Spv::ImageSampleProjExplicitLod => self.read_image(instruction)?,
+            Spv::ImageGather => self.gather(instruction)?,
+            Spv::ImageSampleDrefExplicitLod
+            | Spv::ImageSampleProjDrefExplicitLod
+            | Spv::ImageDrefGather => {
+                let cure = "sample the depth, and compare it in the shader";
+                return Err(unsupported("a sampler that compares depths", cure));
+            }
+            Spv::ImageQueryLevels => {
+                smallvec![self.b.constant(self.result_type(instruction)?.components()?.0, 1)]
             }
             Spv::ImageWrite => {
                 let (image, _) = self.image_operand(instruction, 0)?;
                 let (at, color) = (self.operand(instruction, 1)?, self.operand(instruction, 2)?);
-                image.write(&mut self.b, &at, &color, integers(instruction, 3)?)?;
+                image.write(&mut self.b, &at, &color, Operands::read(instruction, 3)?.integers)?;
                 return Ok(true);
             }
             Spv::ImageQuerySize | Spv::ImageQuerySizeLod => {
@@ -101,6 +172,33 @@ impl Body<'_, '_> {
             _ => return Ok(false),
         };
         self.define(instruction, scalars).map(|()| true)
+    }
+
+    fn read_image(&mut self, instruction: &Instruction<'_>) -> Result<Scalars> {
+        let (image, sampler) = self.image_operand(instruction, 2)?;
+        let (mut at, sampler) = (self.operand(instruction, 3)?, sampler.first().copied());
+        let Operands { integers, offsets } = Operands::read(instruction, 4)?;
+        if instruction.op == Spv::ImageSampleProjExplicitLod {
+            let divisor: Value = *at.get(image.ty.kind.dimensions()).ok_or_else(mistyped)?;
+            at.iter_mut().for_each(|x| *x = self.b.binary(BinaryOp::FDiv, *x, divisor));
+        }
+        if let Some(offset) = offsets {
+            let offset = self.scalars(offset)?;
+            image.shift(&mut self.b, sampler, &mut at, &offset)?;
+        }
+        let result = self.result_type(instruction)?.components()?;
+        image.read(&mut self.b, sampler, &at, result, integers)
+    }
+
+    fn gather(&mut self, instruction: &Instruction<'_>) -> Result<Scalars> {
+        let (image, sampler) = self.image_operand(instruction, 2)?;
+        let (at, &sampler) = (self.operand(instruction, 3)?, sampler.first().ok_or_else(mistyped)?);
+        let component = self.single(instruction, 4, Type::is_int)?;
+        let Operands { integers, offsets } = Operands::read(instruction, 5)?;
+        let offsets = offsets.map(|id| self.scalars(id)).transpose()?.unwrap_or_default();
+        let (ty, _) = self.result_type(instruction)?.components()?;
+        let colors = image.gather(&mut self.b, sampler, &at, &offsets, (ty, 4), integers)?;
+        Ok(colors.iter().map(|color| vectors::pick(&mut self.b, color, component)).collect())
     }
 
     /// An image, with its sampler if it is a sampled image.

@@ -1,4 +1,4 @@
-//! Variables, loads, stores, copies and the arithmetic of pointers.
+//! Variables, loads, stores and copies.
 
 use smallvec::smallvec;
 use spirv::{BuiltIn, Decoration, MemoryAccess, Op as Spv};
@@ -7,9 +7,9 @@ use super::{Body, Local, Scalars};
 use crate::ir::{BinaryOp, Op, Predicate, Slot, Space, Type, Value};
 use crate::read::constants::Constant;
 use crate::read::declarations::{Declared, Meaning};
-use crate::read::error::{Result, damaged, require};
-use crate::read::library::{self, work_items};
-use crate::read::types::{Layout, Shape, space_of, stored};
+use crate::read::error::{Result, require};
+use crate::read::library::work_items;
+use crate::read::types::{Layout, MAX_SCALARS, Ty, stored};
 use crate::read::words::{Id, Instruction};
 
 /// An aggregate with more scalars than this is moved as bytes.
@@ -19,6 +19,13 @@ impl Body<'_, '_> {
     /// Lowers an instruction that makes or accesses memory; false if it is of another family.
     pub(super) fn memory(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
         match instruction.op {
+            Spv::Variable
+                if let Some(&constant) = self.reader.tables.get(&instruction.word(1)?) =>
+            {
+                let (ty, table) = (self.result_type(instruction)?, self.table(constant)?);
+                self.bind(instruction.word(1)?, ty, Local::Scalars(smallvec![table]))?;
+            }
+            Spv::Store if self.reader.tables.contains_key(&instruction.word(0)?) => {}
             Spv::Variable => {
                 let id = instruction.word(1)?;
                 let ty = self.reader.types.pointee(&*self.result_type(instruction)?)?;
@@ -33,7 +40,26 @@ impl Body<'_, '_> {
             Spv::Store => {
                 let pointer = self.single(instruction, 0, Type::is_ptr)?;
                 let volatile = self.is_volatile(instruction, 0, 2)?;
-                self.store_id(pointer, instruction.word(1)?, volatile)?;
+                let value = instruction.word(1)?;
+                match self.exact_layout(instruction.word(0)?, pointer)? {
+                    Some(layout) => {
+                        let scalars = self.scalars_as(&layout, value)?;
+                        self.store(&layout, pointer, &scalars, volatile)?;
+                    }
+                    None => self.store_id(pointer, value, volatile)?,
+                }
+            }
+            // The two sides may have different layouts.
+            Spv::CopyMemory if self.reader.sections.is_shader => {
+                let to = self.single(instruction, 0, Type::is_ptr)?;
+                let from = self.single(instruction, 1, Type::is_ptr)?;
+                let layout = self.layout_at(instruction.word(1)?)?;
+                let volatile = self.is_volatile(instruction, 1, 2)?;
+                let scalars = self.load(&layout, from, volatile)?;
+                let layout = self.layout_at(instruction.word(0)?)?;
+                let scalars = self.conform(&layout, scalars)?;
+                let volatile = self.is_volatile(instruction, 0, 2)?;
+                self.store(&layout, to, &scalars, volatile)?;
             }
             Spv::CopyMemory | Spv::CopyMemorySized => {
                 let to = self.single(instruction, 0, Type::is_ptr)?;
@@ -52,14 +78,35 @@ impl Body<'_, '_> {
     }
 
     fn is_volatile(
-        &self,
+        &mut self,
         instruction: &Instruction<'_>,
         pointer: usize,
         mask: usize,
     ) -> Result<bool> {
+        const COHERENT: MemoryAccess =
+            MemoryAccess::MAKE_POINTER_AVAILABLE.union(MemoryAccess::MAKE_POINTER_VISIBLE);
+        let pointer = instruction.word(pointer)?;
         let mask = instruction.operands.get(mask).copied().unwrap_or(0);
+        // Within a group, its barriers see to what is coherent.
+        let is_global = self.type_of(pointer)?.leaf() == Some(Type::Ptr(Space::Global));
         Ok(mask & MemoryAccess::VOLATILE.bits() != 0
-            || self.reader.sections.has(instruction.word(pointer)?, Decoration::Volatile))
+            || self.reader.sections.has(pointer, Decoration::Volatile)
+            || is_global && (mask & COHERENT.bits() != 0 || self.pointee(pointer).is_volatile))
+    }
+
+    /// The layout that a shader's store must keep to scalar by scalar, if a copy of the value's
+    /// bytes will not do: it is not that of the value, or it has gaps that must stay as they are.
+    fn exact_layout(&mut self, id: Id, pointer: Value) -> Result<Option<Ty>> {
+        if !self.reader.sections.is_shader {
+            return Ok(None);
+        }
+        let layout = self.layout_at(id)?;
+        let is_exact = self.pointee(id).layout.is_some()
+            || self.b.ty(pointer) == Type::Ptr(Space::Global)
+                && (MAX_SPLIT..=MAX_SCALARS).contains(&layout.scalars)
+                && self.leaves(&layout)?.iter().map(|leaf| leaf.1.size()).sum::<u64>()
+                    < layout.size;
+        Ok(is_exact.then_some(layout))
     }
 
     fn load_instruction(&mut self, instruction: &Instruction<'_>) -> Result<()> {
@@ -71,16 +118,24 @@ impl Body<'_, '_> {
             return self.define(instruction, scalars);
         }
         let pointer = self.single(instruction, 2, Type::is_ptr)?;
-        let local = if ty.scalars > MAX_SPLIT && ty.components().is_err() {
+        let volatile = self.is_volatile(instruction, 2, 3)?;
+        let local = if let Some(layout) = self.pointee(instruction.word(2)?).layout {
+            let scalars = self.load(&layout, pointer, volatile)?;
+            return self.define(instruction, scalars);
+        } else if ty.scalars > MAX_SPLIT && ty.components().is_err() {
             Local::InMemory(self.private_copy(pointer, ty.size, ty.align))
         } else {
-            let volatile = self.is_volatile(instruction, 2, 3)?;
             Local::Scalars(self.load(&ty, pointer, volatile)?)
         };
         self.bind(instruction.word(1)?, ty, local)
     }
 
     fn built_in(&mut self, built_in: BuiltIn, ty: &Layout) -> Result<Scalars> {
+        let built_in = match built_in {
+            // In Vulkan a short sub-group has the full size, and idle members.
+            BuiltIn::SubgroupSize if self.reader.sections.is_shader => BuiltIn::SubgroupMaxSize,
+            other => other,
+        };
         let leaves = self.leaves(ty)?;
         require(leaves.len() <= 4 && leaves.iter().all(|(_, leaf)| leaf.is_int()))?;
         let components = leaves.into_iter().zip(0..).map(|((_, leaf), component)| {
@@ -103,7 +158,13 @@ impl Body<'_, '_> {
         Ok(slot)
     }
 
-    fn slot(&mut self, name: Option<String>, size: u64, align: u64) -> Value {
+    /// The address of a copy of the constant `id`.
+    pub(super) fn table(&mut self, id: Id) -> Result<Value> {
+        let global = self.reader.table(id)?;
+        Ok(self.b.function.floating(Op::Global(global), Type::Ptr(Space::Constant)))
+    }
+
+    pub(super) fn slot(&mut self, name: Option<String>, size: u64, align: u64) -> Value {
         let slot = self.b.function.add_slot(Slot { name, size, align });
         self.b.function.floating(Op::Slot(slot), Type::Ptr(Space::Private))
     }
@@ -129,7 +190,13 @@ impl Body<'_, '_> {
         Ok(loads.collect())
     }
 
-    fn store(&mut self, ty: &Layout, to: Value, scalars: &[Value], volatile: bool) -> Result<()> {
+    pub(super) fn store(
+        &mut self,
+        ty: &Layout,
+        to: Value,
+        scalars: &[Value],
+        volatile: bool,
+    ) -> Result<()> {
         for ((offset, leaf), &value) in self.leaves(ty)?.into_iter().zip(scalars) {
             let address = self.b.ptr_offset(to, offset);
             let value =
@@ -139,23 +206,17 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn store_id(&mut self, pointer: Value, id: Id, volatile: bool) -> Result<()> {
+    pub(super) fn store_id(&mut self, pointer: Value, id: Id, volatile: bool) -> Result<()> {
         let ty = self.type_of(id)?;
         match self.locals.get(&id) {
             Some(&(_, Local::InMemory(from))) => self.copy(pointer, from, ty.size),
             None if ty.scalars > MAX_SPLIT => match self.reader.constant(id)?.1 {
-                Constant::Zero => self.clear(pointer, &ty),
-                constant => {
-                    let global = self.reader.add_global(None, Space::Constant, ty.size, ty.align);
-                    let reader = &mut *self.reader;
-                    constant.initialize(
-                        &ty,
-                        global,
-                        &mut reader.module.globals,
-                        &mut reader.budget,
-                    )?;
-                    let from =
-                        self.b.function.floating(Op::Global(global), Type::Ptr(Space::Constant));
+                Constant::Zero => {
+                    let [first, step] = [0, 1].map(|units| self.b.constant(Type::I64, units));
+                    self.clear(pointer, &ty, first, step);
+                }
+                _ => {
+                    let from = self.table(id)?;
                     self.copy(pointer, from, ty.size);
                 }
             },
@@ -167,110 +228,16 @@ impl Body<'_, '_> {
         Ok(())
     }
 
-    fn clear(&mut self, pointer: Value, ty: &Layout) {
-        let unit = ty.align.min(8);
-        let [start, end, step] = [0, ty.size, unit].map(|bytes| self.b.constant(Type::I64, bytes));
+    /// Takes a `ty` as words, and sets to zero the one at `first` and each `step`-th after it.
+    pub(super) fn clear(&mut self, pointer: Value, ty: &Layout, first: Value, step: Value) {
+        let unit = 1 << (ty.align | ty.size | 8).trailing_zeros();
+        let [start, step] =
+            [first, step].map(|words| self.b.binary_with(BinaryOp::Mul, words, unit));
+        let end = self.b.constant(Type::I64, ty.size);
         self.b.count(start, end, step, |b, offset| {
             let (address, zero) =
                 (b.ptr_add(pointer, offset), b.constant(Type::int_of_size(unit), 0));
             b.store(address, zero);
         });
-    }
-
-    /// Lowers an instruction that computes with pointers; false if it is of another family.
-    pub(super) fn address(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
-        let value = match instruction.op {
-            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(instruction, false)?,
-            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => {
-                self.access_chain(instruction, true)?
-            }
-            // `define` casts it to the result's space.
-            Spv::PtrCastToGeneric | Spv::GenericCastToPtr => {
-                self.single(instruction, 2, Type::is_ptr)?
-            }
-            Spv::GenericCastToPtrExplicit => {
-                let pointer = self.single(instruction, 2, Type::is_ptr)?;
-                library::cast_or_null(&mut self.b, pointer, space_of(instruction.word(3)?)?)
-            }
-            Spv::GenericPtrMemSemantics => {
-                use spirv::MemorySemantics as Semantics;
-                let pointer = self.single(instruction, 2, Type::is_ptr)?;
-                let flags = [Semantics::WORKGROUP_MEMORY, Semantics::CROSS_WORKGROUP_MEMORY];
-                library::fence_flags(&mut self.b, pointer, flags.map(|flag| flag.bits().into()))
-            }
-            Spv::PtrEqual | Spv::PtrNotEqual | Spv::PtrDiff => self.relate_pointers(instruction)?,
-            Spv::SizeOf => {
-                let ty = self.reader.types.pointee(&*self.type_of(instruction.word(2)?)?)?;
-                self.b.constant(self.result_type(instruction)?.components()?.0, ty.size)
-            }
-            _ => return Ok(false),
-        };
-        self.define(instruction, smallvec![value]).map(|()| true)
-    }
-
-    /// Clang 22 writes the constant "`n` bytes into a variable" as a chain to its member `n`, which
-    /// gives a pointer to a byte. False for any other instruction, and if that member is a byte.
-    pub(super) fn byte_offset(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
-        let (Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain, &[_, _, base, first, second]) =
-            (instruction.op, instruction.operands)
-        else {
-            return Ok(false);
-        };
-        let is_byte = |ty: &Layout| ty.leaf() == Some(Type::I8);
-        let (types, bytes) = (&self.reader.types, self.reader.number(second)?);
-        let member = types.pointee(&*self.type_of(base)?)?.member(bytes);
-        if self.reader.number(first)? != 0
-            || !is_byte(&*types.pointee(&*self.result_type(instruction)?)?)
-            || member.is_ok_and(|member| is_byte(&member.ty))
-        {
-            return Ok(false);
-        }
-        let base = self.single(instruction, 2, Type::is_ptr)?;
-        let pointer = self.b.ptr_offset(base, bytes);
-        self.define(instruction, smallvec![pointer]).map(|()| true)
-    }
-
-    fn relate_pointers(&mut self, instruction: &Instruction<'_>) -> Result<Value> {
-        let x = self.single(instruction, 2, Type::is_ptr)?;
-        let y = self.single(instruction, 3, Type::is_ptr)?;
-        let [x, y] = [x, y].map(|pointer| self.b.bitcast(Type::I64, pointer));
-        Ok(match instruction.op {
-            Spv::PtrEqual => self.b.compare(Predicate::Eq, x, y),
-            Spv::PtrNotEqual => self.b.compare(Predicate::Ne, x, y),
-            _ => {
-                let ty = self.reader.types.pointee(&*self.type_of(instruction.word(2)?)?)?;
-                let bytes = self.b.binary(BinaryOp::Sub, x, y);
-                let elements = self.b.binary_with(BinaryOp::SDiv, bytes, ty.size);
-                self.b.resize(self.result_type(instruction)?.components()?.0, elements, true)
-            }
-        })
-    }
-
-    /// With `steps_over`, the first index counts whole pointees.
-    fn access_chain(&mut self, instruction: &Instruction<'_>, steps_over: bool) -> Result<Value> {
-        let mut pointer = self.single(instruction, 2, Type::is_ptr)?;
-        let mut ty = self.reader.types.pointee(&*self.type_of(instruction.word(2)?)?)?;
-        let mut offset = 0u64;
-        for position in 3..instruction.operands.len() {
-            let index = self.index(instruction, position, true)?;
-            let known = self.b.function.as_constant(index);
-            let (next, stride) = match (&ty.shape, known) {
-                _ if steps_over && position == 3 => (ty.clone(), ty.size),
-                (Shape::Row { element, stride, .. }, _) => (element.clone(), *stride),
-                (Shape::Struct(_), Some(index)) => {
-                    let member = ty.member(index)?;
-                    (offset, ty) = (offset.wrapping_add(member.offset), member.ty);
-                    continue;
-                }
-                _ => return Err(damaged("an index does not fit the type that it goes into")),
-            };
-            match known {
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(stride)),
-                None if stride == 1 => pointer = self.b.ptr_add(pointer, index),
-                None => pointer = self.b.ptr_index(pointer, index, stride),
-            }
-            ty = next;
-        }
-        Ok(self.b.ptr_offset(pointer, offset))
     }
 }

@@ -5,9 +5,13 @@
 mod arithmetic;
 mod calls;
 mod composites;
+mod entry;
 mod flow;
+mod glsl;
 pub mod images;
+mod matrices;
 mod memory;
+mod pointers;
 mod synchronization;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,12 +19,15 @@ use smallvec::{SmallVec, smallvec};
 use spirv::Op as Spv;
 
 use super::Reader;
+use super::captures::{Capture, Captures};
 use super::constants::{self, Constant, Scalar};
 use super::declarations::{Declared, Meaning};
 use super::error::{AVOID_EXTENSION, Result, damaged, mistyped, require, unsupported};
 use super::types::{Layout, Ty};
 use super::words::{Id, Instruction};
 use crate::ir::{self, Builder, Function, Op, Type, Value};
+pub use entry::wrap_shader;
+use pointers::Pointee;
 
 /// The scalars of one SPIR-V value.
 pub type Scalars = SmallVec<[Value; 4]>;
@@ -39,17 +46,29 @@ struct Body<'a, 'w> {
     locals: FxHashMap<Id, (Ty, Local)>,
     /// The sums, differences and products that the module lets be fused.
     contractible: FxHashSet<Value>,
+    captures: Captures,
+    /// What is known of a shader's pointers that their types do not say.
+    pointees: FxHashMap<Id, Pointee>,
+    /// The fences that matter only within the work-group, and that a barrier makes needless.
+    group_fences: FxHashSet<Value>,
 }
 
-/// Lowers the function `id`, and says which of its nodes may be contracted.
-pub fn lower(reader: &mut Reader<'_>, id: Id) -> Result<(Function, FxHashSet<Value>)> {
+pub struct Lowered {
+    pub function: Function,
+    /// The nodes that may be contracted.
+    pub contractible: FxHashSet<Value>,
+    pub captures: Captures,
+}
+
+/// Lowers the function `id`.
+pub fn lower(reader: &mut Reader<'_>, id: Id) -> Result<Lowered> {
     let name = reader.sections.function_name(id);
     let text = reader.sections.function(id)?;
     let mut function = Function::new(&name);
     let mut body = Body::new(reader, &mut function);
     body.function(text).map_err(|error| error.in_function(&name))?;
-    let contractible = body.contractible;
-    Ok((function, contractible))
+    let Body { contractible, captures, .. } = body;
+    Ok(Lowered { function, contractible, captures })
 }
 
 /// The value of an `OpSpecConstantOp`: its operation is lowered like any other, and then folded.
@@ -75,7 +94,8 @@ pub fn evaluate(reader: &mut Reader<'_>, outer: &Instruction<'_>, ty: &Layout) -
 impl<'a, 'w> Body<'a, 'w> {
     fn new(reader: &'a mut Reader<'w>, function: &'a mut Function) -> Self {
         let b = Builder::new(function, Function::ENTRY);
-        Self { reader, b, locals: FxHashMap::default(), contractible: FxHashSet::default() }
+        let (locals, contractible, captures, pointees, group_fences) = Default::default();
+        Self { reader, b, locals, contractible, captures, pointees, group_fences }
     }
 
     /// Lowers any instruction that neither starts nor ends a block.
@@ -84,6 +104,7 @@ impl<'a, 'w> Body<'a, 'w> {
             || self.address(instruction)?
             || self.arithmetic(instruction)?
             || self.composite(instruction)?
+            || self.matrix(instruction)?
             || self.call(instruction)?
             || self.synchronization(instruction)?
             || self.image(instruction)?;
@@ -125,6 +146,12 @@ impl<'a, 'w> Body<'a, 'w> {
                 Some(Declared { ty, value: Meaning::BuiltIn(built_in) }) => {
                     Ok(smallvec![self.copy_of_built_in(built_in, &ty)?])
                 }
+                Some(Declared { ty, value: Meaning::Captured { .. } }) => {
+                    Ok(smallvec![match self.reader.tables.get(&id) {
+                        Some(&constant) => self.table(constant)?,
+                        None => self.capture(Capture::address(id, 0), ty.components()?.0),
+                    }])
+                }
                 _ => {
                     let (ty, constant) = self.reader.constant(id)?;
                     let scalars = constant.scalars(&ty, &mut self.reader.budget)?;
@@ -132,6 +159,10 @@ impl<'a, 'w> Body<'a, 'w> {
                 }
             },
         }
+    }
+
+    fn capture(&mut self, capture: Capture, ty: Type) -> Value {
+        self.captures.get(self.b.function, capture, ty)
     }
 
     fn constant(&mut self, ty: Type, scalar: Scalar) -> Result<Value> {

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use spirv::{GroupOperation, MemorySemantics, Op as Spv};
 
 use super::{Body, Scalars};
-use crate::ir::{AtomicOp, BinaryOp, Op, Reduction, Scope, Type};
+use crate::ir::{AtomicOp, BinaryOp, Op, Reduction, Scope, Type, Value};
 use crate::read::error::{AVOID_EXTENSION, Result, damaged, unsupported};
 use crate::read::library::groups::{self, Collective, Extent};
 use crate::read::library::{atomics, copies};
@@ -80,8 +80,27 @@ fn plain_collective(op: Spv) -> Option<Collective> {
         Spv::GroupNonUniformShuffleUp => ShuffleBy(BinaryOp::Sub),
         Spv::GroupNonUniformShuffleDown => ShuffleBy(BinaryOp::Add),
         Spv::GroupNonUniformRotateKHR => Rotate,
+        Spv::GroupNonUniformQuadBroadcast => QuadBroadcast,
+        Spv::GroupNonUniformQuadSwap => QuadSwap,
         _ => return None,
     })
+}
+
+/// For an older instruction of sub-groups, which has no scope, the one that has replaced it.
+fn successor(op: Spv) -> Option<Spv> {
+    Some(match op {
+        Spv::SubgroupAllKHR => Spv::GroupNonUniformAll,
+        Spv::SubgroupAnyKHR => Spv::GroupNonUniformAny,
+        Spv::SubgroupAllEqualKHR => Spv::GroupNonUniformAllEqual,
+        Spv::SubgroupBallotKHR => Spv::GroupNonUniformBallot,
+        Spv::SubgroupFirstInvocationKHR => Spv::GroupNonUniformBroadcastFirst,
+        Spv::SubgroupReadInvocationKHR => Spv::GroupNonUniformBroadcast,
+        _ => return None,
+    })
+}
+
+fn is_within_group(scope: u64) -> bool {
+    (spirv::Scope::Workgroup as u64..=spirv::Scope::Invocation as u64).contains(&scope)
 }
 
 impl Body<'_, '_> {
@@ -89,18 +108,21 @@ impl Body<'_, '_> {
     pub(super) fn synchronization(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
         match instruction.op {
             Spv::ControlBarrier => {
-                let within_group = self.known(instruction, 1)?.is_some_and(|scope| {
-                    (spirv::Scope::Workgroup as u64..=spirv::Scope::Invocation as u64)
-                        .contains(&scope)
-                });
-                let fences = !within_group && self.orders(instruction, 2)?;
+                let fences = self.leaves_group(instruction, 1)? && self.orders(instruction, 2)?;
                 let scope = self.scope(instruction, 0)?;
+                // Shaders put `memoryBarrierShared` before each `barrier`.
+                let body = &mut self.b.function[self.b.block].body;
+                let is_needless = |last: &mut Value| self.group_fences.contains(last);
+                while scope == Scope::WorkGroup && body.pop_if(is_needless).is_some() {}
                 atomics::barrier(&mut self.b, scope, fences);
             }
             Spv::MemoryBarrier => {
                 let own = self.known(instruction, 0)? == Some(spirv::Scope::Invocation as u64);
                 if !own && self.known(instruction, 1)? != Some(0) {
-                    self.b.push(Op::Fence, Type::Void, &[]);
+                    let fence = self.b.push(Op::Fence, Type::Void, &[]);
+                    if !self.leaves_group(instruction, 0)? {
+                        self.group_fences.insert(fence);
+                    }
                 }
             }
             Spv::GroupWaitEvents => {
@@ -108,14 +130,13 @@ impl Body<'_, '_> {
                 atomics::barrier(&mut self.b, scope, false);
             }
             Spv::AtomicStore | Spv::AtomicFlagClear => {
-                let pointer = self.single(instruction, 0, Type::is_ptr)?;
                 let relaxed = !self.orders(instruction, 2)?;
                 let value = match instruction.op {
                     Spv::AtomicStore => self.single(instruction, 3, |_| true)?,
                     _ => self.b.constant(Type::I32, 0),
                 };
                 let ty = self.b.ty(value);
-                atomics::access(&mut self.b, AtomicOp::Store, ty, pointer, &[value], relaxed)?;
+                self.access(instruction, 0, AtomicOp::Store, ty, &[value], relaxed)?;
             }
             _ => {
                 let scalars = match self.atomic(instruction)? {
@@ -133,6 +154,15 @@ impl Body<'_, '_> {
     fn known(&mut self, instruction: &Instruction<'_>, index: usize) -> Result<Option<u64>> {
         let value = self.single(instruction, index, Type::is_int)?;
         Ok(self.b.function.as_constant(value))
+    }
+
+    /// Whether the memory scope at `index`, and the semantics after it, may concern other groups.
+    fn leaves_group(&mut self, instruction: &Instruction<'_>, index: usize) -> Result<bool> {
+        let shared = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+        let is_local = |bits: u64| bits as u32 & shared.bits() == 0;
+        Ok(!(self.known(instruction, index)?.is_some_and(is_within_group)
+            || self.reader.sections.is_shader
+                && self.known(instruction, index + 1)?.is_some_and(is_local)))
     }
 
     /// Whether an operand of memory semantics may be other than relaxed.
@@ -169,12 +199,12 @@ impl Body<'_, '_> {
             _ => return Ok(None),
         };
         let (ty, _) = self.result_type(instruction)?.components()?;
-        let pointer = self.single(instruction, 2, Type::is_ptr)?;
         let mut relaxed = !self.orders(instruction, 4)?;
         if op == AtomicOp::CompareExchange {
             relaxed &= !self.orders(instruction, 5)?;
         }
         if instruction.op == Spv::AtomicFlagTestAndSet {
+            let pointer = self.single(instruction, 2, Type::is_ptr)?;
             return Ok(Some(smallvec![atomics::test_and_set(&mut self.b, pointer, relaxed)?]));
         }
         let operands = operands.iter().map(|&index| self.single(instruction, index, |_| true));
@@ -182,12 +212,32 @@ impl Body<'_, '_> {
         if operands.is_empty() && op != AtomicOp::Load {
             operands.push(self.b.constant(ty, 1));
         }
-        Ok(Some(smallvec![atomics::access(&mut self.b, op, ty, pointer, &operands, relaxed)?]))
+        Ok(Some(smallvec![self.access(instruction, 2, op, ty, &operands, relaxed)?]))
+    }
+
+    /// An atomic through the operand with the index `pointer`.
+    fn access(
+        &mut self,
+        instruction: &Instruction<'_>,
+        pointer: usize,
+        op: AtomicOp,
+        ty: Type,
+        operands: &[Value],
+        relaxed: bool,
+    ) -> Result<Value> {
+        if let Some((image, at)) = self.pointee(instruction.word(pointer)?).texel {
+            return image.atomic(&mut self.b, op, ty, &at, operands);
+        }
+        let pointer = self.single(instruction, pointer, Type::is_ptr)?;
+        atomics::access(&mut self.b, op, ty, pointer, operands, relaxed)
     }
 
     fn group(&mut self, instruction: &Instruction<'_>) -> Result<Option<Scalars>> {
-        let op = instruction.op;
-        let (collective, first_operand) = if let Some(collective) = plain_collective(op) {
+        let (op, newer) = (instruction.op, successor(instruction.op));
+        let (collective, first_operand) = if let Some(collective) = newer.and_then(plain_collective)
+        {
+            (collective, 2)
+        } else if let Some(collective) = plain_collective(op) {
             (collective, 3)
         } else if let Some(combine) = group_combination(op) {
             (Collective::Combine(combine, extent(instruction.word(3)?)?), 4)
@@ -201,7 +251,7 @@ impl Body<'_, '_> {
         } else {
             return Ok(None);
         };
-        let scope = self.scope(instruction, 2)?;
+        let scope = if newer.is_some() { Scope::SubGroup } else { self.scope(instruction, 2)? };
         let args = self.vectors(instruction.rest(first_operand))?;
         let (ty, _) = self.result_type(instruction)?.components()?;
         groups::lower(&mut self.b, scope, collective, &args, ty).map(Some)

@@ -81,7 +81,7 @@ pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
 }
 
 /// The functions that return one result and store another through their last argument.
-fn with_two_results(name: &str) -> Option<[Lanewise; 2]> {
+pub fn with_two_results(name: &str) -> Option<[Lanewise; 2]> {
     use MathFn::*;
     macro_rules! maths {
         ($takes:literal, $($function:ident),+) => {
@@ -125,7 +125,7 @@ fn change_sign(b: &mut Builder<'_>, x: Value, op: UnaryOp) -> Value {
     b.bitcast(Type::F16, bits)
 }
 
-fn clamp(b: &mut Builder<'_>, x: Value, low: Value, high: Value) -> Value {
+pub fn clamp(b: &mut Builder<'_>, x: Value, low: Value, high: Value) -> Value {
     let raised = b.binary(FMax, x, low);
     b.binary(FMin, raised, high)
 }

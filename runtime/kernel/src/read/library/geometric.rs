@@ -35,7 +35,12 @@ pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
 }
 
 /// Checks that `args` are vectors of one float type, and expands a function of them.
-fn apply(b: &mut Builder<'_>, args: &[Scalars], arity: usize, expand: Expand) -> Result<Scalars> {
+pub fn apply(
+    b: &mut Builder<'_>,
+    args: &[Scalars],
+    arity: usize,
+    expand: Expand,
+) -> Result<Scalars> {
     require(args.len() == arity && args.iter().all(|arg| arg.len() == args[0].len()))?;
     let ty = b.ty(args[0][0]);
     require(ty.is_float() && args.iter().flatten().all(|&x| b.ty(x) == ty))?;
@@ -48,7 +53,7 @@ pub fn dot(b: &mut Builder<'_>, args: &[Scalars]) -> Result<Scalars> {
     apply(b, args, 2, |b, x| smallvec![sum_of_products(b, &x[0], &x[1])])
 }
 
-fn sum_of_products(b: &mut Builder<'_>, xs: &[Value], ys: &[Value]) -> Value {
+pub fn sum_of_products(b: &mut Builder<'_>, xs: &[Value], ys: &[Value]) -> Value {
     let first = b.binary(FMul, xs[0], ys[0]);
     xs.iter().zip(ys).skip(1).fold(first, |sum, (&x, &y)| b.fma(x, y, sum))
 }

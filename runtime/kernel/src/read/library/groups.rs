@@ -25,6 +25,10 @@ pub enum Collective {
     ShuffleBy(BinaryOp),
     /// `(value, distance)`, then the size of a cluster.
     Rotate,
+    /// `(value, index)`, from that one of the four work-items that this one is among.
+    QuadBroadcast,
+    /// `(value, direction)`, from the one that is across, below or diagonal in those four.
+    QuadSwap,
     BroadcastFirst,
     Elect,
     AllEqual,
@@ -124,7 +128,7 @@ pub fn lower(
             let flag = truth(b, arg(0)?[0]);
             combine(b, scope, op, extent, flag, args.get(1).map(|size| size[0]))?
         }
-        Shuffle | ShuffleBy(_) | Rotate | BroadcastFirst => {
+        Shuffle | ShuffleBy(_) | Rotate | QuadBroadcast | QuadSwap | BroadcastFirst => {
             let source = source(b, collective, args)?;
             return Ok(arg(0)?.iter().map(|&x| shuffle(b, scope, x, source)).collect());
         }
@@ -201,6 +205,14 @@ fn source(b: &mut Builder<'_>, collective: Collective, args: &[Scalars]) -> Resu
         (Collective::ShuffleBy(op), &[distance]) => {
             let own = lane(b);
             b.binary(op, own, distance)
+        }
+        (Collective::QuadBroadcast, &[index]) => {
+            let (own, within) = (lane(b), b.constant(Type::I64, 3));
+            super::relational::merge_bits(b, own, index, within)
+        }
+        (Collective::QuadSwap, &[direction]) => {
+            let (own, flipped) = (lane(b), b.binary_with(Add, direction, 1));
+            b.binary(Xor, own, flipped)
         }
         (Collective::Rotate, &[distance, ref cluster @ ..]) => {
             let size = cluster.first().copied().unwrap_or_else(|| b.query(Query::SubGroupMaxSize));

@@ -2,11 +2,14 @@
 
 use smallvec::smallvec;
 
-use super::{Call, convert};
-use crate::image::ImageType;
-use crate::ir::{Builder, Components, ImageOp, Op, Type, Value};
+use super::{Call, convert, float};
+use crate::image::{ImageType, Sampler};
+use crate::ir::{
+    AtomicOp, BinaryOp, Builder, Components, Conversion, ImageOp, Op, Predicate, Type, UnaryOp,
+    Value,
+};
 use crate::read::body::Scalars;
-use crate::read::error::{Result, damaged, mistyped, require};
+use crate::read::error::{Result, damaged, mistyped, require, unsupported};
 
 pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
     if call.name == "__translate_sampler_initializer" {
@@ -85,6 +88,74 @@ impl Image {
         Ok(color.into_iter().map(|x| convert::float_to_float(b, ty, x, None)).collect())
     }
 
+    /// How many texels a coordinate of `sampler` takes to grow by 1 along `axis`.
+    fn scale(self, b: &mut Builder<'_>, sampler: Value, axis: usize) -> Value {
+        let extent = self.query(b, ImageOp::Extent(axis as u8));
+        let extent = b.convert(Conversion::SignedToFloat, Type::F32, extent);
+        let flag = b.binary_with(BinaryOp::And, sampler, Sampler::NORMALIZED.into());
+        let (is_normalized, one) =
+            (b.compare_with(Predicate::Ne, flag, 0), b.float(Type::F32, 1.0));
+        b.select(is_normalized, extent, one)
+    }
+
+    /// Moves the coordinates `at` by `offset` texels.
+    pub fn shift(
+        self,
+        b: &mut Builder<'_>,
+        sampler: Option<Value>,
+        at: &mut [Value],
+        offset: &[Value],
+    ) -> Result<()> {
+        require(offset.len() == self.ty.kind.dimensions())?;
+        for (axis, (x, &texels)) in at.iter_mut().zip(offset).enumerate() {
+            *x = match sampler.filter(|_| b.ty(*x).is_float()) {
+                Some(sampler) => {
+                    let texels = b.convert(Conversion::SignedToFloat, Type::F32, texels);
+                    let scale = self.scale(b, sampler, axis);
+                    let distance = b.binary(BinaryOp::FDiv, texels, scale);
+                    b.binary(BinaryOp::FAdd, *x, distance)
+                }
+                None => b.binary(BinaryOp::Add, *x, texels),
+            };
+        }
+        Ok(())
+    }
+
+    /// The four texels that a linear filter would blend, in Vulkan's order. `offsets` moves them by
+    /// nothing, or all by one pair, or else gives each a pair from the first corner.
+    pub fn gather(
+        self,
+        b: &mut Builder<'_>,
+        sampler: Value,
+        at: &[Value],
+        offsets: &[Value],
+        result: (Type, usize),
+        integers: Components,
+    ) -> Result<Vec<Scalars>> {
+        require(self.ty.kind.dimensions() == 2 && matches!(offsets.len(), 0 | 2 | 8))?;
+        let mut first: Scalars = self.coordinates(at)?.into();
+        for (axis, x) in first.iter_mut().enumerate().take(2) {
+            let scale = self.scale(b, sampler, axis);
+            let position = b.binary(BinaryOp::FMul, *x, scale);
+            let position = float::with(b, BinaryOp::FSub, position, 0.5);
+            let index = b.unary(UnaryOp::Floor, position);
+            let centre = float::with(b, BinaryOp::FAdd, index, 0.5);
+            *x = b.binary(BinaryOp::FDiv, centre, scale);
+        }
+        let nearest = b.binary_with(BinaryOp::And, sampler, !u64::from(Sampler::LINEAR));
+        let corners = [[0, 1], [1, 1], [1, 0], [0, 0]].into_iter().enumerate();
+        let colors = corners.map(|(place, corner)| {
+            let (mut at, corner) = (first.clone(), corner.map(|step| b.constant(Type::I32, step)));
+            let own = offsets.get(2 * place..2 * place + 2).filter(|_| offsets.len() == 8);
+            self.shift(b, Some(sampler), &mut at, own.unwrap_or(&corner))?;
+            if offsets.len() == 2 {
+                self.shift(b, Some(sampler), &mut at, offsets)?;
+            }
+            self.read(b, Some(nearest), &at, result, integers)
+        });
+        colors.collect()
+    }
+
     pub fn write(
         self,
         b: &mut Builder<'_>,
@@ -102,6 +173,26 @@ impl Image {
             });
         }
         self.access(b, ImageOp::Write(components), &operands).map(drop)
+    }
+
+    /// An atomic on the texel at `at`, which holds a `ty`.
+    pub fn atomic(
+        self,
+        b: &mut Builder<'_>,
+        op: AtomicOp,
+        ty: Type,
+        at: &[Value],
+        operands: &[Value],
+    ) -> Result<Value> {
+        if ty.bits() != 32 || ty.is_float() && matches!(op, AtomicOp::Update(_)) {
+            let cure = "use an image of 32-bit integers, or a buffer";
+            return Err(unsupported(format!("atomic arithmetic on texels of {ty}"), cure));
+        }
+        let mut args = self.coordinates(at)?.to_vec();
+        args.extend(operands.iter().map(|&x| b.bitcast(Type::I32, x)));
+        let op = if op == AtomicOp::Store { AtomicOp::Exchange } else { op };
+        let old = self.push(b, ImageOp::Atomic(op), Type::I32, &args);
+        Ok(b.bitcast(ty, old))
     }
 
     /// `count` extents as `ty`, starting with the axis `first`. Those that it lacks are 0.

@@ -6,7 +6,7 @@ use spirv::BuiltIn;
 use super::{Call, vectors};
 use crate::ir::{BinaryOp, Builder, Predicate, Query, Type, Value};
 use crate::read::body::Scalars;
-use crate::read::error::{Result, USE_KERNELS, require, unsupported};
+use crate::read::error::{COMPUTE_ONLY, Result, require, unsupported};
 
 fn variable_of(function: &str) -> Option<BuiltIn> {
     use BuiltIn::*;
@@ -71,6 +71,7 @@ pub fn component(b: &mut Builder<'_>, variable: BuiltIn, index: u8) -> Result<Va
         WorkgroupSize => dimension(Query::LocalSize, 1),
         EnqueuedWorkgroupSize => dimension(Query::EnqueuedLocalSize, 1),
         NumWorkgroups => dimension(Query::GroupCount, 1),
+        DeviceIndex => b.constant(Type::I64, 0),
         WorkDim => b.query(Query::Dimensions),
         LocalInvocationIndex => b.query(Query::LocalLinearId),
         GlobalLinearId => global_linear_id(b),
@@ -87,7 +88,7 @@ pub fn component(b: &mut Builder<'_>, variable: BuiltIn, index: u8) -> Result<Va
             let mask = lane_mask(b, variable);
             mask_word(b, mask, index)
         }
-        _ => return Err(unsupported(format!("the built-in variable {variable:?}"), USE_KERNELS)),
+        _ => return Err(unsupported(format!("the built-in variable {variable:?}"), COMPUTE_ONLY)),
     })
 }
 
