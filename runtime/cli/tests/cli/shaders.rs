@@ -152,3 +152,94 @@ fn what_is_wrong_with_a_shader_or_its_arguments_is_named() {
     let mut command = sandbox.command("inspect open.comp");
     Ending::of(command.env("RADDLE_GLSLANG", "./absent")).expect(1, &["apt install glslang-tools"]);
 }
+
+/// Each is what follows the version, and the words that 4 work-items then leave in `r`.
+const EXTENSIONS: [(&str, [u32; 4]); 6] = [
+    (
+        "#extension GL_EXT_shader_explicit_arithmetic_types : require
+        MAIN { f16mat2 m = f16mat2(1, 2, 3, 4); int8_t wraps = int8_t(127) + int8_t(i);
+            r[i] = uint((m * f16vec2(i, 1)).y) + uint((uint64_t(wraps) << 8) >> 60) * 100; }",
+        [4, 1506, 1508, 1510],
+    ),
+    (
+        "#extension GL_EXT_shared_memory_block : require
+        shared Words { uint words[4]; }; shared Pairs { uvec2 pairs[2]; };
+        MAIN { words[i] = 10 * i; barrier(); r[i] = pairs[1 - i / 2].y; }",
+        [30, 30, 10, 10],
+    ),
+    (
+        "#extension GL_EXT_shader_atomic_float : require
+        #extension GL_EXT_shader_atomic_int64 : require
+        #extension GL_ARB_gpu_shader_int64 : require
+        layout(binding = 0) buffer Mixed { uint64_t wide; float sum; };
+        MAIN { atomicAdd(wide, 0x80000001ul); atomicAdd(sum, 0.5); }",
+        [4, 2, 2f32.to_bits(), 0],
+    ),
+    (
+        "#pragma use_vulkan_memory_model
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(binding = 0) coherent buffer Seen { uint seen[]; };
+        MAIN { atomicStore(seen[i], i + 1, gl_ScopeQueueFamily, gl_StorageSemanticsBuffer, gl_SemanticsRelease);
+            memoryBarrierBuffer(); barrier(); uint other = seen[3 - i]; barrier(); seen[i] = other; }",
+        [4, 3, 2, 1],
+    ),
+    (
+        "#extension GL_ARB_shader_ballot : require
+        #extension GL_ARB_shader_group_vote : require
+        #extension GL_ARB_gpu_shader_int64 : require
+        MAIN { r[i] = uint(ballotARB(i != 1)) + 100 * readInvocationARB(i, 2) + uint(allInvocationsARB(i < 3)); }",
+        [213; 4],
+    ),
+    (
+        "#extension GL_KHR_shader_subgroup_clustered : require
+        MAIN { r[i] = subgroupClusteredAdd(i, 2) + 10 * gl_SubgroupSize; }",
+        [81, 81, 85, 85],
+    ),
+];
+
+#[test]
+fn the_extensions_of_glsl_run() {
+    let sandbox = Sandbox::new();
+    let main = "layout(local_size_x = 4) in; layout(binding = 0) buffer R { uint r[]; };
+        #define i gl_LocalInvocationIndex\nvoid main()";
+    for (source, expected) in EXTENSIONS {
+        sandbox.write("k.comp", format!("#version 450\n{}", source.replace("MAIN", main)));
+        for device in ["reference", "host"] {
+            sandbox.succeeds(&format!("run k.comp --device {device} --global 4 out=r:u32:4"));
+            assert_eq!(sandbox.numbers::<u32>("r"), expected, "{device}: {source}");
+        }
+    }
+}
+
+#[test]
+fn hlsl_runs_with_its_debug_information() {
+    let sandbox = Sandbox::new();
+    let source = "
+        RWStructuredBuffer<float> results : register(u0);
+        cbuffer Settings : register(b1) { row_major float2x3 m; };
+        [numthreads(2, 1, 1)] void main(uint3 id : SV_DispatchThreadID) {
+            uint count, stride;
+            results.GetDimensions(count, stride);
+            results[id.x] = mul(m, float3(1, 10, 100))[id.x] + 1000 * count;
+        }";
+    sandbox.write("k.hlsl", source);
+    let mut glslang = std::process::Command::new("glslangValidator");
+    glslang.args("-V -D -gVS -e main -S comp k.hlsl -o h.spv".split(' '));
+    Ending::of(glslang.current_dir(sandbox.path(""))).expect(0, &[]);
+    sandbox.succeeds("run h.spv --global 2 out=r:f32:2 1,2,3,4,5,6");
+    assert_eq!(sandbox.numbers::<f32>("r"), [2321.0, 2654.0]);
+}
+
+#[test]
+fn a_constant_table_is_read_in_place() {
+    let sandbox = Sandbox::new();
+    let table = Vec::from_iter((0..500).map(|n| (n * n).to_string())).join(",");
+    let source = format!(
+        "#version 450\nconst int SQUARES[] = {{{table}}}; layout(binding = 0) buffer R {{ int r; }};
+        void main() {{ r = SQUARES[r + 21]; }}"
+    );
+    sandbox.write("k.comp", source);
+    assert_eq!(sandbox.json("inspect k.comp")["kernels"][0]["private_bytes"], 0);
+    sandbox.succeeds("run k.comp --global 1 out=r:i32:1");
+    assert_eq!(sandbox.numbers::<i32>("r"), [441]);
+}

@@ -108,6 +108,21 @@ impl<'f> Builder<'f> {
         }
     }
 
+    /// An `integer` that fits this many `bits`, divided by `one`, as a correctly rounded `F32`.
+    pub(crate) fn fraction(&mut self, integer: Value, bits: u32, one: i64) -> Value {
+        let (x, one) = (self.convert(Conversion::SignedToFloat, Type::F32, integer), one as f64);
+        let mut with = |op, number| self.binary_with(op, x, eval::from_f64(Type::F32, number));
+        if bits > 10 {
+            return with(BinaryOp::FDiv, one);
+        }
+        // Two products are faster than a division. The first is exact, since the head of the
+        // reciprocal is short, and the error of the second is too small to move a quotient of
+        // integers this small.
+        let head = f64::from(f32::from_bits((one.recip() as f32).to_bits() & u32::MAX << bits));
+        let [exact, rest] = [head, one.recip() - head].map(|factor| with(BinaryOp::FMul, factor));
+        self.binary(BinaryOp::FAdd, exact, rest)
+    }
+
     /// A maths function of `args`.
     pub fn math(&mut self, function: MathFn, args: &[Value]) -> Value {
         let (_, ty) = function.signature(self.ty(args[0]));

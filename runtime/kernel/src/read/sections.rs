@@ -124,6 +124,9 @@ impl<'w> Sections<'w> {
         let word = |index| instruction.word(index);
         match (instruction.op, &mut *open) {
             (Op::Nop | Op::Line | Op::NoLine, _) => {}
+            // Glslang puts these even before a function's first block.
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(_))
+                if self.instruction_sets.get(&word(2)?).is_some_and(|set| is_debug_set(set)) => {}
             (Op::Function, None) => {
                 let text = FunctionText { result_type: word(0)?, parameters: vec![], body: vec![] };
                 *open = Some((word(1)?, text));

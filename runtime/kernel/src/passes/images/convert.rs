@@ -71,9 +71,9 @@ pub fn clamp(b: &mut Builder<'_>, x: Value, least: f64, greatest: f64) -> Value 
 /// `bits` has been extended to an `I32`.
 fn decode(b: &mut Builder<'_>, channel: Channel, bits: Value, srgb_table: Value) -> Value {
     match channel.encoding {
-        Encoding::Unorm => normalize(b, channel, bits),
+        Encoding::Unorm => b.fraction(bits, channel.bits, channel.range().1),
         Encoding::Snorm => {
-            let number = normalize(b, channel, bits);
+            let number = b.fraction(bits, channel.bits, channel.range().1);
             with(b, FMax, number, -1.0)
         }
         Encoding::Srgb => {
@@ -89,19 +89,6 @@ fn decode(b: &mut Builder<'_>, channel: Channel, bits: Value, srgb_table: Value)
         }
         Encoding::Float => b.bitcast(F32, bits),
     }
-}
-
-/// An integer divided by the channel's greatest, correctly rounded.
-fn normalize(b: &mut Builder<'_>, channel: Channel, integer: Value) -> Value {
-    let (x, one) = (b.convert(Conversion::SignedToFloat, F32, integer), channel.range().1 as f64);
-    if channel.bits > 10 {
-        return with(b, FDiv, x, one);
-    }
-    // Two products are faster than a division. The first is exact, since the head of the reciprocal
-    // is short, and the error of the second is too small to move a quotient of integers this small.
-    let head = f64::from(f32::from_bits((one.recip() as f32).to_bits() & !channel.mask()));
-    let (exact, rest) = (with(b, FMul, x, head), with(b, FMul, x, one.recip() - head));
-    b.binary(FAdd, exact, rest)
 }
 
 /// The channel's bits, as the low ones of an `I32`.

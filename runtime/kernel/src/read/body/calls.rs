@@ -93,7 +93,6 @@ impl Body<'_, '_> {
         match set.ok_or_else(|| damaged("its instruction set is not imported"))?.as_str() {
             "OpenCL.std" => {}
             "GLSL.std.450" => return self.glsl(instruction),
-            set if crate::read::is_debug_set(set) => return Ok(()),
             set => {
                 return Err(unsupported(format!("the instruction set {set:?}"), AVOID_EXTENSION));
             }

@@ -153,7 +153,9 @@ impl Body<'_, '_> {
     ) -> Result<Value> {
         let ty = self.reader.types.pointee(pointer)?;
         let scalars = self.built_in(built_in, &ty)?;
-        let slot = self.slot(None, ty.size, ty.align);
+        let known = self.built_ins.get(&(built_in, ty.size)).copied();
+        let slot = known.unwrap_or_else(|| self.slot(None, ty.size, ty.align));
+        self.built_ins.insert((built_in, ty.size), slot);
         self.store(&ty, slot, &scalars, false)?;
         Ok(slot)
     }

@@ -16,7 +16,7 @@ mod synchronization;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
-use spirv::Op as Spv;
+use spirv::{BuiltIn, Op as Spv};
 
 use super::Reader;
 use super::captures::{Capture, Captures};
@@ -49,6 +49,8 @@ struct Body<'a, 'w> {
     captures: Captures,
     /// What is known of a shader's pointers that their types do not say.
     pointees: FxHashMap<Id, Pointee>,
+    /// The private copy of each built-in variable whose address is taken, by its size too.
+    built_ins: FxHashMap<(BuiltIn, u64), Value>,
     /// The fences that matter only within the work-group, and that a barrier makes needless.
     group_fences: FxHashSet<Value>,
 }
@@ -94,8 +96,9 @@ pub fn evaluate(reader: &mut Reader<'_>, outer: &Instruction<'_>, ty: &Layout) -
 impl<'a, 'w> Body<'a, 'w> {
     fn new(reader: &'a mut Reader<'w>, function: &'a mut Function) -> Self {
         let b = Builder::new(function, Function::ENTRY);
-        let (locals, contractible, captures, pointees, group_fences) = Default::default();
-        Self { reader, b, locals, contractible, captures, pointees, group_fences }
+        let (locals, contractible, captures, pointees, built_ins, group_fences) =
+            Default::default();
+        Self { reader, b, locals, contractible, captures, pointees, built_ins, group_fences }
     }
 
     /// Lowers any instruction that neither starts nor ends a block.

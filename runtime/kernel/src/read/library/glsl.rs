@@ -48,7 +48,7 @@ pub fn twin(op: Glsl) -> Option<(&'static str, bool)> {
         Glsl::FClamp | Glsl::NClamp | Glsl::UClamp => "clamp",
         Glsl::Step => "step",
         Glsl::SmoothStep => "smoothstep",
-        Glsl::Fma => "fma",
+        Glsl::Fma => "mad",
         Glsl::Length => "fast_length",
         Glsl::Distance => "fast_distance",
         Glsl::Normalize => "fast_normalize",
@@ -202,8 +202,8 @@ impl Field {
     }
 
     /// The field that stands for 1.
-    fn unit(self) -> f64 {
-        (self.ty.mask() >> u32::from(self.is_signed())) as f64
+    fn unit(self) -> i64 {
+        (self.ty.mask() >> u32::from(self.is_signed())) as i64
     }
 
     pub fn encode(self, b: &mut Builder<'_>, x: Value) -> Result<Value> {
@@ -213,7 +213,7 @@ impl Field {
         };
         let [low, high] = [least, 1.0].map(|bound| b.float(Type::F32, bound));
         let clamped = float::clamp(b, x, low, high);
-        let scaled = float::with(b, FMul, clamped, self.unit());
+        let scaled = float::with(b, FMul, clamped, self.unit() as f64);
         let rounded = b.unary(UnaryOp::RoundEven, scaled);
         let whole = b.convert(Conversion::FloatToSigned, Type::I32, rounded);
         Ok(b.resize(self.ty, whole, false))
@@ -222,8 +222,7 @@ impl Field {
     pub fn decode(self, b: &mut Builder<'_>, field: Value) -> Value {
         let Some(least) = self.least else { return convert::widen(b, field) };
         let whole = b.resize(Type::I32, field, self.is_signed());
-        let number = b.convert(Conversion::SignedToFloat, Type::F32, whole);
-        let scaled = float::with(b, FDiv, number, self.unit());
+        let scaled = b.fraction(whole, self.ty.bits(), self.unit());
         if self.is_signed() { float::with(b, FMax, scaled, least) } else { scaled }
     }
 }
