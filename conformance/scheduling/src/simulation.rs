@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use raddle::scheduler::{Config, Scheduler};
 use raddle::{Device, Point};
 use raddle_mux::counted::{into_handle, object, release};
 use raddle_mux::{
-    BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, DeviceKind, Grid,
-    KernelHandle, List, MemoryKind, ModuleHandle, Name, Result, SemaphoreHandle, Specialization,
-    Target,
+    BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, DeviceKind, Error,
+    ErrorKind, Grid, KernelHandle, List, MemoryKind, ModuleHandle, Name, Place, Result,
+    SemaphoreHandle, Specialization, Target,
 };
 
 /// One simulated device. It has a memory of its own, and copies while it computes.
@@ -33,10 +33,23 @@ impl Simulated {
     }
 }
 
+/// The machine that runs the scheduler of a cluster. Its devices are peers, and all that they move
+/// to or from the host's memory shares its one link.
+#[derive(Clone, Copy, Debug)]
+pub struct Controller {
+    /// The seconds that it spends on each dispatch, beside the scheduler's own work.
+    pub dispatch: f64,
+    /// The speed of its link.
+    pub bytes_a_second: f64,
+    /// Whether the real time of the scheduler's own work passes on the clock.
+    pub is_timed: bool,
+}
+
 /// The seconds that the groups of a grid take at speed 1, given the kernel's name.
 type Cost = Box<dyn Fn(&str, &Grid) -> f64 + Send + Sync>;
 
-/// Some simulated devices under a scheduler. The scheduler's own work takes no time on its clock.
+/// Some simulated devices under a scheduler. Without a [`Controller`], the scheduler's own work takes
+/// no time on its clock.
 pub struct Simulation {
     /// The scheduler.
     pub scheduler: Scheduler,
@@ -45,21 +58,43 @@ pub struct Simulation {
 
 struct World {
     cost: Cost,
+    controller: Option<Controller>,
     state: Mutex<State>,
 }
 
 struct State {
     now: f64,
+    /// Since when real time has been passing on the clock, if it is.
+    timed_from: Option<Instant>,
     devices: Vec<Simulated>,
     /// For each device, when its kernels end and when its transfers do.
     free_at: Vec<[f64; 2]>,
+    /// When the transfers over the controller's link end.
+    link_free_at: f64,
+    are_direct_links_cut: bool,
     /// By their time's bits, which order as the time does, and then by arrival.
-    endings: BTreeMap<(u64, u64), Completion>,
+    endings: BTreeMap<(u64, u64), (Completion, Result<()>)>,
     dispatches: u64,
 }
 
-/// What a command buffer asks for: seconds at speed 1, and bytes.
-struct Demand(Option<f64>, u64);
+impl State {
+    fn now(&mut self) -> f64 {
+        if let Some(from) = &mut self.timed_from {
+            let last = std::mem::replace(from, Instant::now());
+            self.now += (*from - last).as_secs_f64();
+        }
+        self.now
+    }
+}
+
+/// What a command buffer asks for.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    /// Seconds at speed 1.
+    work: Option<f64>,
+    host_bytes: u64,
+    peer_bytes: u64,
+}
 
 impl Simulation {
     /// Begins one at time 0.
@@ -68,18 +103,40 @@ impl Simulation {
         config: &Config,
         cost: impl Fn(&str, &Grid) -> f64 + Send + Sync + 'static,
     ) -> Self {
+        Self::begin(devices, None, config, Box::new(cost))
+    }
+
+    /// Begins one whose devices are on other machines.
+    pub fn of_cluster(
+        devices: &[Simulated],
+        controller: Controller,
+        config: &Config,
+        cost: impl Fn(&str, &Grid) -> f64 + Send + Sync + 'static,
+    ) -> Self {
+        Self::begin(devices, Some(controller), config, Box::new(cost))
+    }
+
+    fn begin(
+        devices: &[Simulated],
+        controller: Option<Controller>,
+        config: &Config,
+        cost: Cost,
+    ) -> Self {
         let (free_at, endings) = (vec![[0.0; 2]; devices.len()], BTreeMap::new());
         let state = Mutex::new(State {
             now: 0.0,
+            timed_from: controller.filter(|it| it.is_timed).map(|_| Instant::now()),
             devices: devices.into(),
             free_at,
+            link_free_at: 0.0,
+            are_direct_links_cut: false,
             endings,
             dispatches: 0,
         });
-        let world = Arc::new(World { cost: Box::new(cost), state });
+        let world = Arc::new(World { cost, controller, state });
         let devices = Device::of_target("simulated", world.clone()).expect("they are described");
         let clock = world.clone();
-        let clock = Box::new(move || clock.state.lock().unwrap().now);
+        let clock = Box::new(move || clock.state.lock().unwrap().now());
         Self {
             scheduler: Scheduler::with_clock(&devices, config, clock).expect("there are devices"),
             world,
@@ -88,7 +145,7 @@ impl Simulation {
 
     /// The time on its clock, in seconds.
     pub fn now(&self) -> f64 {
-        self.world.state.lock().unwrap().now
+        self.world.state.lock().unwrap().now()
     }
 
     /// Changes the speed of a device.
@@ -96,23 +153,33 @@ impl Simulation {
         self.world.state.lock().unwrap().devices[device].speed = speed;
     }
 
+    /// Has each copy from a peer fail from now on.
+    pub fn cut_direct_links(&self) {
+        self.world.state.lock().unwrap().are_direct_links_cut = true;
+    }
+
     /// Moves the clock on until `point` is settled, and gives the seconds that took.
     pub fn run_until(&self, point: &Point) -> raddle::Result<f64> {
         let start = self.now();
         while !point.wait_timeout(Duration::ZERO)? {
             let mut state = self.world.state.lock().unwrap();
-            let Some(((time, _), done)) = state.endings.pop_first() else {
+            let Some(((time, _), (done, result))) = state.endings.pop_first() else {
                 // Only a real thread has work, such as a merge.
                 drop(state);
                 std::thread::yield_now();
                 continue;
             };
-            state.now = f64::from_bits(time);
+            state.now = state.now().max(f64::from_bits(time));
             drop(state);
-            done.finish(&Ok(()));
+            done.finish(&result);
         }
         Ok(self.now() - start)
     }
+}
+
+/// A buffer is known only by its device.
+fn buffer_of(device: u32) -> BufferHandle {
+    BufferHandle(u64::from(device) + 1)
 }
 
 // SAFETY: it touches no memory. The scheduler gives a device no waits, so it keeps no semaphores.
@@ -130,11 +197,12 @@ unsafe impl Target for World {
             | Capabilities::CHECKED
             | Capabilities::GROUP_RANGES
             | Capabilities::BLOCK_COPIES;
+        info.capabilities.set(Capabilities::PEER_COPIES, self.controller.is_some());
         Ok(info)
     }
 
-    unsafe fn create_buffer(&self, _: u32, _: u64, _: MemoryKind) -> Result<BufferHandle> {
-        Ok(BufferHandle(1))
+    unsafe fn create_buffer(&self, device: u32, _: u64, _: MemoryKind) -> Result<BufferHandle> {
+        Ok(buffer_of(device))
     }
 
     unsafe fn destroy_buffer(&self, _: BufferHandle) -> Result<()> {
@@ -178,19 +246,29 @@ unsafe impl Target for World {
 
     unsafe fn create_commands(
         &self,
-        _: u32,
+        device: u32,
         commands: List<'_, Command<'_>>,
     ) -> Result<CommandsHandle> {
-        let mut demand = Demand(None, 0);
+        let mut demand = Demand::default();
         for command in commands.iter() {
             match command {
                 Command::Launch(launch) => {
                     let name = unsafe { object::<String>(launch.kernel.0) };
-                    *demand.0.get_or_insert(0.0) += (self.cost)(&name, &launch.grid);
+                    *demand.work.get_or_insert(0.0) += (self.cost)(&name, &launch.grid);
                 }
                 Command::Read { source: region, .. }
-                | Command::Write { destination: region, .. } => demand.1 += region.size,
-                Command::CopyBlock { extent, .. } => demand.1 += extent.iter().product::<u64>(),
+                | Command::Write { destination: region, .. } => demand.host_bytes += region.size,
+                Command::Copy { source, .. } if source.buffer != buffer_of(device) => {
+                    demand.peer_bytes += source.size
+                }
+                Command::CopyBlock { source: Place::Buffer(source), extent, .. }
+                    if source.region.buffer != buffer_of(device) =>
+                {
+                    demand.peer_bytes += extent.iter().product::<u64>()
+                }
+                Command::CopyBlock { extent, .. } => {
+                    demand.host_bytes += extent.iter().product::<u64>()
+                }
                 _ => {}
             }
         }
@@ -210,16 +288,26 @@ unsafe impl Target for World {
         done: Completion,
     ) -> Result<()> {
         assert!(waits.is_empty(), "a simulated device is for a scheduler alone");
-        let Demand(work, bytes) = *unsafe { object::<Demand>(commands.0) };
+        let Demand { work, host_bytes, peer_bytes } = *unsafe { object::<Demand>(commands.0) };
         let state = &mut *self.state.lock().unwrap();
         let Simulated { speed, latency, bytes_a_second, .. } = state.devices[device as usize];
+        state.now = state.now() + self.controller.map_or(0.0, |it| it.dispatch);
         let free_at = &mut state.free_at[device as usize][usize::from(work.is_none())];
         *free_at = free_at.max(state.now)
             + latency
             + work.unwrap_or(0.0) / speed
-            + bytes as f64 / bytes_a_second;
+            + (host_bytes + peer_bytes) as f64 / bytes_a_second;
+        if let Some(controller) = self.controller.filter(|_| host_bytes > 0) {
+            let seconds = host_bytes as f64 / controller.bytes_a_second;
+            state.link_free_at = state.link_free_at.max(state.now) + seconds;
+            *free_at = free_at.max(state.link_free_at);
+        }
+        let result = match peer_bytes > 0 && state.are_direct_links_cut {
+            true => Err(Error::new(ErrorKind::Other, "the cable is cut")),
+            false => Ok(()),
+        };
         state.dispatches += 1;
-        state.endings.insert((free_at.to_bits(), state.dispatches), done);
+        state.endings.insert((free_at.to_bits(), state.dispatches), (done, result));
         Ok(())
     }
 }

@@ -72,6 +72,17 @@ impl<'a> Direct<'a> {
         Self::at(self.target, self.index, self.info)
     }
 
+    /// Another device of the target whose buffers this one can copy from, if there is one.
+    pub fn peer(&self) -> Result<Option<Self>> {
+        for index in (0..call!(self, device_count())?).filter(|&index| index != self.index) {
+            let other = Self::at(self.target, index, call!(self, device_info(index))?);
+            if self.has(Capabilities::PEER_COPIES) && other.has(Capabilities::PEER_COPIES) {
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn has(&self, capability: Capabilities) -> bool {
         self.info.capabilities.contains(capability)
     }

@@ -48,12 +48,14 @@ pub struct Suite {
     worker: Command,
     filters: Vec<String>,
     timeout: Duration,
+    has_one_worker: bool,
 }
 
 impl Suite {
     /// All the tests, run in processes of `worker`, a program that calls [`serve`](crate::serve).
     pub fn new(worker: Command) -> Self {
-        Self { worker, filters: Vec::new(), timeout: Duration::from_secs(30) }
+        let timeout = Duration::from_secs(30);
+        Self { worker, filters: Vec::new(), timeout, has_one_worker: false }
     }
 
     /// Runs only the tests whose name contains `filter`, or that cite a rule whose id starts with
@@ -68,6 +70,14 @@ impl Suite {
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// Starts no second worker, and lets the first exit by itself, as a rank of an MPI job must. So
+    /// a crash or a hang ends the run.
+    #[must_use]
+    pub fn in_one_worker(mut self) -> Self {
+        self.has_one_worker = true;
         self
     }
 
@@ -92,10 +102,11 @@ impl Suite {
             let result = TestResult { name: test.name(), rules, verdict, time: start.elapsed() };
             let flow = observe(&result);
             results.push(result);
-            if flow.is_break() {
+            if flow.is_break() || self.has_one_worker && worker.is_none() {
                 break;
             }
         }
+        worker.into_iter().for_each(|worker| self.dismiss(worker));
         Ok(Report { device, results })
     }
 
@@ -122,11 +133,22 @@ impl Suite {
             (Some(device), Some(bits)) => {
                 Ok((worker, device.into(), Capabilities::from_bits_retain(bits)))
             }
-            _ => Err(Error::NoDevice(text(&greeting["problem"]))),
+            _ => {
+                self.dismiss(worker);
+                Err(Error::NoDevice(text(&greeting["problem"])))
+            }
         }
     }
 
-    /// Leaves the worker in `slot` only if the test passed.
+    fn dismiss(&self, mut worker: Worker) {
+        if self.has_one_worker {
+            worker.send("");
+            // There is no answer, so this lasts until it has ended.
+            let _ = worker.receive(self.timeout.max(OPENING));
+        }
+    }
+
+    /// Leaves the worker in `slot` only if it can go on.
     fn run_test(&mut self, test: &Test, slot: &mut Option<Worker>) -> Verdict {
         let failed = |what: &str, expected: &str, actual, output| Verdict::Failed {
             what: what.into(),
@@ -149,7 +171,9 @@ impl Suite {
             Ok(answer) => {
                 let [what, expected, actual] =
                     ["what", "expected", "actual"].map(|k| text(&answer[k]));
-                failed(&what, &expected, actual, worker.output())
+                let verdict = failed(&what, &expected, actual, worker.output());
+                *slot = self.has_one_worker.then_some(worker);
+                verdict
             }
             Err(end) => failed("the test", "it runs to its end", end, worker.output()),
         }

@@ -1,7 +1,8 @@
 //! The process in which tests run.
 //!
 //! Its standard input is a socket. It first sends a line of JSON on its device; then it is sent the
-//! names of tests, one a line, and answers each with a line of JSON.
+//! names of tests, one a line, and answers each with a line of JSON. An empty line has it exit as a
+//! program does.
 
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Write};
@@ -19,9 +20,8 @@ use crate::{Context, tests};
 /// Makes this process the worker of the [`Suite`](crate::Suite) that started it, for the device
 /// that `open` finds. The process ends when the suite is done with it.
 pub fn serve<E: Display>(open: impl FnOnce() -> Result<Device, E>) -> ! {
-    if let Err(error) = work(open) {
-        let _ = writeln!(io::stderr(), "error: a worker cannot reach its suite: {error}");
-    }
+    let Err(error) = work(open) else { std::process::exit(0) };
+    let _ = writeln!(io::stderr(), "error: a worker cannot reach its suite: {error}");
     std::process::exit(1)
 }
 
@@ -46,7 +46,7 @@ fn work<E: Display>(open: impl FnOnce() -> Result<Device, E>) -> io::Result<()> 
     };
     let (device, capabilities) = (&context.device, context.device.info().capabilities);
     send(json!({ "device": device.to_string(), "capabilities": capabilities.bits() }))?;
-    for name in names {
+    for name in names.iter().take_while(|name| !name.is_empty()) {
         send(match run(&name, &context) {
             Ok(()) => json!({ "passed": name }),
             Err(Failure { what, expected, actual }) => {

@@ -174,6 +174,14 @@ impl Device {
         self.0.parent.as_ref().map(|(parent, _)| parent)
     }
 
+    /// Whether its command buffers can [copy](crate::Recorder::copy) straight from the buffers of
+    /// `other`: both are of one target, and have [`PEER_COPIES`](Capabilities::PEER_COPIES).
+    pub fn is_peer_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.family.proxy, &other.0.family.proxy)
+            && self.has(Capabilities::PEER_COPIES)
+            && other.has(Capabilities::PEER_COPIES)
+    }
+
     pub(crate) fn raw(&self) -> u32 {
         self.0.raw
     }

@@ -35,7 +35,8 @@ impl Recorder {
         Self { device: device.clone(), steps: Vec::new(), callback_failure: None, id }
     }
 
-    /// Copies between two regions of one size that do not overlap.
+    /// Copies between two regions of one size that do not overlap. The source may be on a
+    /// [peer](Device::is_peer_of), as may that of a block between buffers.
     pub fn copy(
         &mut self,
         source: impl Into<Region>,
@@ -259,7 +260,9 @@ impl Recorder {
 
     /// Copies between sides of one extent that share no byte, and are not both the host's.
     pub(crate) fn transfer(&mut self, source: Side, destination: Side) -> Result<()> {
-        for side in [&source, &destination] {
+        let is_from_peer = (source.buffer_device().zip(destination.buffer_device()))
+            .is_some_and(|(owner, _)| self.device.is_peer_of(owner));
+        for side in [&source, &destination].into_iter().skip(is_from_peer.into()) {
             if let Side::Device(block) = side {
                 let is_image = matches!(block.store(), Store::Image { .. });
                 let what = if is_image { "the image" } else { "the buffer" };

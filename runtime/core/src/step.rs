@@ -78,6 +78,8 @@ fn lower_copy(device: &Device, source: &Side, destination: &Side, commands: &mut
         return;
     }
     let texels = source.texels().or(destination.texels());
+    let takes_blocks = |device: &Device| device.has(Capabilities::BLOCK_COPIES);
+    let takes_blocks = takes_blocks(device) && source.buffer_device().is_none_or(takes_blocks);
     let (source, destination) = (source.place(), destination.place());
     let run = |from: usize, to: usize, size: usize| {
         let part = |whole: raddle_mux::Region, start: usize| raddle_mux::Region {
@@ -103,7 +105,7 @@ fn lower_copy(device: &Device, source: &Side, destination: &Side, commands: &mut
     };
     if texels.is_none() && from.is_packed() && to.is_packed() {
         commands.push(run(0, 0, from.bytes()));
-    } else if texels.is_some() || device.has(Capabilities::BLOCK_COPIES) {
+    } else if texels.is_some() || takes_blocks {
         let extent = texels.unwrap_or(from.extent).map(|size| size as u64);
         commands.push(Command::CopyBlock { source, destination, extent });
     } else {
@@ -132,6 +134,14 @@ impl Side {
             Self::Device(block) if matches!(block.store(), Store::Image { .. }) => {
                 Some(block.extent())
             }
+            _ => None,
+        }
+    }
+
+    /// Its device, if it is in a buffer.
+    pub fn buffer_device(&self) -> Option<&Device> {
+        match self {
+            Self::Device(block) if self.texels().is_none() => Some(block.device()),
             _ => None,
         }
     }

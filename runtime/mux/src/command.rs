@@ -27,7 +27,7 @@ pub enum Command<'a> {
     } = 1,
     /// Copies between two regions of one size that do not overlap.
     Copy {
-        /// The bytes to copy.
+        /// The bytes to copy, which may be a [peer's](crate::Capabilities::PEER_COPIES).
         source: Region,
         /// Where they go.
         destination: Region,
@@ -48,7 +48,8 @@ pub enum Command<'a> {
     /// images have one format. Otherwise it needs
     /// [`BLOCK_COPIES`](crate::Capabilities::BLOCK_COPIES).
     CopyBlock {
-        /// The block to copy.
+        /// The block to copy. Between buffers, it may be that of a
+        /// [peer](crate::Capabilities::PEER_COPIES) that copies blocks too.
         source: Place,
         /// Where it goes.
         destination: Place,

@@ -103,6 +103,9 @@ bitflags::bitflags! {
         const INT64_ATOMICS = 1 << 18;
         /// Its kernels may use sub-groups.
         const SUB_GROUPS = 1 << 19;
+        /// It copies straight from the buffers of its *peers*: the devices of its target that
+        /// declare this too.
+        const PEER_COPIES = 1 << 20;
     }
 }
 

@@ -21,6 +21,15 @@ impl Variable {
     }
 }
 
+/// The rank that an MPI launcher has given this process, unless it is known to be the only one.
+pub fn launcher_rank() -> Option<u32> {
+    // PMI is spoken by MPICH, its relatives and Slurm; PMIx by Open MPI and Slurm.
+    const RANKS: [&str; 3] = ["PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"];
+    const SIZES: [&str; 2] = ["PMI_SIZE", "OMPI_COMM_WORLD_SIZE"];
+    let number = |name: &&str| std::env::var(name).ok()?.parse().ok();
+    RANKS.iter().find_map(number).filter(|_| SIZES.iter().find_map(number) != Some(1))
+}
+
 macro_rules! variables {
     ($($constant:ident: $default:literal, $meaning:literal;)*) => {
         $(
@@ -38,13 +47,14 @@ macro_rules! variables {
 }
 
 variables! {
-    TARGET_PATH: "none", "Folders of target libraries to load, separated as in `PATH`";
+    TARGET_PATH: "none", "Target libraries to load, or folders of them, separated as in `PATH`";
     CONFIG: "`raddle/config.toml` in the XDG config folder", "The config file";
     CACHE_DIR: "`raddle` in the XDG cache folder", "Where compiled kernels are kept";
     HOST_DEVICES: "1", "How many devices share out the host's cores";
     HOST_MEMORY: "all of it", "Caps the MiB of memory that a host device states, by which programs size their work";
     HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
     OPENCL_INPUT: "`any`", "With `source`, OpenCL drivers are never given SPIR-V";
+    MPI_TIMEOUT: "60", "The seconds for which a rank may fail to join an MPI job, or be silent, before the job is ended; 0 for no limit";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
     CLANG: "found on `PATH`", "The clang that compiles OpenCL C";
     GLSLANG: "found on `PATH`", "The glslang that compiles GLSL";

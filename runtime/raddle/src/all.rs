@@ -24,17 +24,20 @@ pub(crate) fn device() -> Result<Device> {
 /// Those of `devices` that count each core and each GPU once, leaving out `reference`.
 ///
 /// A CPU is used through `host` if that is among them, or else through the first device that is one.
-/// Other hardware is used through the first device with its UUID.
+/// The CPU of another MPI rank is its own. Other hardware is used through the first device with its
+/// UUID.
 pub fn distinct(devices: &[Device]) -> Vec<Device> {
     let has_host = devices.iter().any(|device| device.target() == "host");
     let is_cpu = |device: &Device| device.info().kind == DeviceKind::CPU;
+    let is_our_cpu = |device: &Device| is_cpu(device) && device.target() != "mpi";
     let mut kept = Vec::<Device>::new();
     for device in devices {
         let uuid = device.info().uuid;
         let is_new = match device.target() {
             "reference" => false,
             "host" => true,
-            _ if is_cpu(device) => !has_host && !kept.iter().any(is_cpu),
+            "mpi" if is_cpu(device) => true,
+            _ if is_cpu(device) => !has_host && !kept.iter().any(is_our_cpu),
             _ => uuid == [0; 16] || kept.iter().all(|it| it.info().uuid != uuid),
         };
         kept.extend(is_new.then(|| device.clone()));

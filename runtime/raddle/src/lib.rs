@@ -65,11 +65,17 @@ pub fn registry() -> &'static Registry {
         registry.link::<raddle_reference::Reference>();
         #[cfg(feature = "opencl")]
         registry.link::<raddle_opencl::OpenCl>();
-        if let Some(folders) = env::TARGET_PATH.get() {
-            for folder in std::env::split_paths(&folders) {
+        if let Some(paths) = env::TARGET_PATH.get() {
+            for path in std::env::split_paths(&paths) {
+                let load =
+                    if path.is_file() { Registry::load_library } else { Registry::load_folder };
                 // SAFETY: who sets the variable vouches for the libraries, as with `LD_PRELOAD`.
-                unsafe { registry.load_folder(&folder) };
+                unsafe { load(&mut registry, &path) };
             }
+        }
+        // The other ranks of a job wait for this one, whether or not it wants their devices.
+        if env::launcher_rank() == Some(0) {
+            registry.devices_of("mpi");
         }
         registry
     })

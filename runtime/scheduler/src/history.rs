@@ -1,4 +1,6 @@
-//! What has been measured: of each kernel at each size, and of each member's link.
+//! What has been measured: of each kernel at each size, and of each link between memories.
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -140,6 +142,15 @@ pub(crate) struct Link {
 }
 
 impl Link {
+    fn to(member: &Member) -> Self {
+        Self {
+            launch_latency: member.guessed_latency(),
+            latency: Estimate::default(),
+            seconds_a_byte: Estimate::default(),
+            guessed_latency: member.guessed_latency(),
+        }
+    }
+
     /// The seconds that a transfer takes.
     pub fn time(&self, bytes: u64) -> f64 {
         let pace = self.seconds_a_byte.get().unwrap_or(1.0 / GUESSED_BYTES_A_SECOND);
@@ -161,18 +172,35 @@ impl Link {
 
 pub(crate) struct History {
     records: FxHashMap<Class, Record>,
+    members: Arc<[Member]>,
+    /// Between each member and the home.
     pub links: Vec<Link>,
+    /// From one member to a peer, once that has been used. `None` if it has failed.
+    direct: FxHashMap<(usize, usize), Option<Link>>,
 }
 
 impl History {
-    pub fn new(members: &[Member]) -> Self {
-        let link = |member: &Member| Link {
-            launch_latency: member.guessed_latency(),
-            latency: Estimate::default(),
-            seconds_a_byte: Estimate::default(),
-            guessed_latency: member.guessed_latency(),
-        };
-        Self { records: FxHashMap::default(), links: members.iter().map(link).collect() }
+    pub fn new(members: Arc<[Member]>) -> Self {
+        let (records, direct) = Default::default();
+        Self { records, links: members.iter().map(Link::to).collect(), members, direct }
+    }
+
+    /// The link over which one member copies straight from another, if it can. Until it has been
+    /// measured, it is taken to be like that from the home.
+    pub fn direct(&self, from: usize, to: usize) -> Option<&Link> {
+        let are_peers = self.members[to].device.is_peer_of(&self.members[from].device);
+        are_peers
+            .then(|| self.direct.get(&(from, to)).map_or(Some(&self.links[to]), Option::as_ref))?
+    }
+
+    pub fn note_direct(&mut self, from: usize, to: usize, bytes: u64, seconds: f64) {
+        let link = self.direct.entry((from, to)).or_insert(Some(self.links[to]));
+        link.iter_mut().for_each(|link| link.note(bytes, seconds));
+    }
+
+    /// Gives up a direct link, and says whether that is news.
+    pub fn cut_direct(&mut self, from: usize, to: usize) -> bool {
+        !matches!(self.direct.insert((from, to), None), Some(None))
     }
 
     /// The record of a class, which is begun if there is none.

@@ -41,7 +41,7 @@ pub struct Share {
     pub busy: Duration,
     /// The bytes that were moved to it.
     pub bytes_in: u64,
-    /// The bytes that were moved from it.
+    /// The bytes that were moved from it to the host.
     pub bytes_out: u64,
 }
 

@@ -38,7 +38,9 @@ pub struct DeviceStatistics {
     pub busy_seconds: f64,
     /// The bytes that were moved to it.
     pub bytes_in: u64,
-    /// The bytes that were moved from it.
+    /// Those of them that came straight from another device.
+    pub bytes_direct: u64,
+    /// The bytes that were moved from it to the host.
     pub bytes_out: u64,
     /// How often data was put out of it to make room.
     pub evictions: u64,
@@ -54,21 +56,25 @@ const TOTALS: [Counter<Statistics>; 4] = [
     ("failed", "Launches that failed or were cancelled", |all| all.failed.into()),
 ];
 
-const BY_DEVICE: [Counter<DeviceStatistics>; 6] = [
+const BY_DEVICE: [Counter<DeviceStatistics>; 7] = [
     ("parts", "Parts of launches that a device ran", |one| one.parts.into()),
     ("groups", "Work-groups that a device ran", |one| one.groups.into()),
     ("busy_seconds", "Time that a device ran kernels", |one| {
         ((one.busy_seconds * 1e6).round() / 1e6).into()
     }),
     ("bytes_in", "Bytes moved to a device", |one| one.bytes_in.into()),
-    ("bytes_out", "Bytes moved from a device", |one| one.bytes_out.into()),
+    ("bytes_direct", "Bytes moved to a device straight from another", |one| {
+        one.bytes_direct.into()
+    }),
+    ("bytes_out", "Bytes moved from a device to the host", |one| one.bytes_out.into()),
     ("evictions", "Times that data was put out of a device", |one| one.evictions.into()),
 ];
 
 impl DeviceStatistics {
     pub(crate) fn new(device: Device) -> Self {
-        let (parts, groups, busy_seconds, bytes_in, bytes_out, evictions) = Default::default();
-        Self { device, parts, groups, busy_seconds, bytes_in, bytes_out, evictions }
+        let (parts, groups, busy_seconds, evictions) = Default::default();
+        let (bytes_in, bytes_direct, bytes_out) = Default::default();
+        Self { device, parts, groups, busy_seconds, bytes_in, bytes_direct, bytes_out, evictions }
     }
 }
 

@@ -1,19 +1,13 @@
-use std::sync::OnceLock;
-
 use raddle::scheduler::{Config, Job, Report, Strategy};
 use raddle::{Buffer, Device, Kernel, Launch, Module, Scheduler, source};
 use raddle_reference::Reference;
+pub use raddle_scheduling::programs::{module, shuffled};
 use raddle_scheduling::{Disguise, Disguised};
 
 pub const AMD_GPU: Disguise = Disguise { vendor: "Advanced Micro Devices, Inc.", ..Disguise::GPU };
 
 pub fn compile(text: &str) -> Vec<u8> {
     source::compile_text("kernels.cl", text, &source::Options::default()).unwrap()
-}
-
-pub fn module(device: &Device) -> Module {
-    static SPIRV: OnceLock<Vec<u8>> = OnceLock::new();
-    Module::new(device, SPIRV.get_or_init(|| compile(include_str!("kernels.cl")))).unwrap()
 }
 
 /// A scheduler of interpreters named `a:0`, `b:0` and so on.
@@ -93,12 +87,6 @@ pub fn workers(report: &Report) -> String {
 
 pub fn moved(report: &Report) -> u64 {
     report.shares.iter().map(|share| share.bytes_in + share.bytes_out).sum()
-}
-
-pub fn shuffled(count: u32, seed: u64) -> Vec<u32> {
-    let mut all: Vec<_> = (0..count).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut all);
-    all
 }
 
 #[track_caller]

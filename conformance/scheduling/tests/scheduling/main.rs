@@ -1,5 +1,6 @@
 //! The scheduler, on real devices in disguise and on a simulated clock.
 
+mod cluster;
 mod conformance;
 mod control;
 mod faults;

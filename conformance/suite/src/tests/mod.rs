@@ -23,6 +23,7 @@ mod kernels;
 mod launches;
 mod modules;
 mod ordering;
+mod peers;
 mod queries;
 mod runtime;
 mod shared_memory;
@@ -48,6 +49,7 @@ const CONTRACT: &[&[Test]] = &[
     failure::TESTS,
     builtins::TESTS,
     blocks::TESTS,
+    peers::TESTS,
     images::TESTS,
     queries::TESTS,
     shared_memory::TESTS,

@@ -19,6 +19,7 @@ pub use builtin::{Builtin, Call};
 pub use engine::{Argument, Engine, Launch, Progress, device_info};
 pub use memory::Memory;
 pub use pool::Pool;
+pub use semaphore::Semaphore;
 pub use target::CpuTarget;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

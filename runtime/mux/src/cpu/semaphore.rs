@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::{Error, Result};
 
+/// A count that only rises, until it fails.
 #[derive(Default)]
-pub(super) struct Semaphore {
+pub struct Semaphore {
     value: AtomicU64,
     failure: OnceLock<Error>,
 }
@@ -23,6 +24,7 @@ impl Semaphore {
         failure.cloned().map(Err)
     }
 
+    /// Takes in the signal of a dispatch that has ended with `result`.
     pub fn settle(&self, value: u64, result: &Result<()>) {
         match result {
             Ok(()) if self.failure.get().is_none() => {

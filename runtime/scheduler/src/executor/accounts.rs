@@ -71,10 +71,16 @@ impl State {
 
     pub fn account_transfer(&mut self, transfer: &Transfer, during: Range<f64>) {
         let (member, bytes) = (transfer.allocation.member, transfer.bytes.count());
-        let is_upload = matches!(transfer.direction, Direction::In);
+        let is_upload = transfer.direction.is_inward();
         let device = &mut self.statistics.devices[member];
         *if is_upload { &mut device.bytes_in } else { &mut device.bytes_out } += bytes;
-        self.history.links[member].note(bytes, during.end - during.start);
+        let seconds = during.end - during.start;
+        if let Direction::Direct(source) = &transfer.direction {
+            device.bytes_direct += bytes;
+            self.history.note_direct(source.member, member, bytes, seconds);
+        } else {
+            self.history.links[member].note(bytes, seconds);
+        }
         if let Some(trace) = &mut self.trace {
             trace.add(member, during, Activity::Transfer { is_upload, bytes });
         }

@@ -234,13 +234,23 @@ impl State {
         match ending {
             Ending::Ran(started, Ok(())) => self.transfer_succeeded(&transfer, node, started),
             Ending::Refused(error) | Ending::Ran(_, Err(error)) => {
-                if error.kind() == ErrorKind::OutOfMemory
-                    && matches!(transfer.direction, Direction::In)
-                {
-                    self.shrink(member);
-                } else {
+                match (&transfer.direction, error.kind()) {
+                    (direction, ErrorKind::OutOfMemory) if direction.is_inward() => {
+                        self.shrink(member)
+                    }
+                    // The way through the home will show whether either member is at fault.
+                    (Direction::Direct(source), kind) if kind != ErrorKind::DeviceLost => {
+                        if self.history.cut_direct(source.member, member) {
+                            let [from, to] =
+                                [source.member, member].map(|it| &self.members[it].device);
+                            self.events.warn(format!(
+                                "data will go from {from} to {to} by way of the host, since a \
+                                 direct copy failed: {error}"
+                            ));
+                        }
+                    }
                     // A member that cannot move data is of no more use.
-                    self.lose(member, error);
+                    _ => self.lose(member, error),
                 }
             }
         }

@@ -12,7 +12,7 @@ use super::claims::Claims;
 use super::effects::{Effect, Garbage};
 use super::nodes::{Cause, Node, Semaphore, Task};
 use super::record::Assignment;
-use super::residency::{Direction, Transfer};
+use super::residency::Transfer;
 use super::run::{Copies, Run};
 use super::state::State;
 use crate::bytes::length;
@@ -166,7 +166,7 @@ impl State {
         }
         let mut is_ready = Ok(true);
         for claim in &part.claims.list {
-            match self.residency.fetch(claim) {
+            match self.residency.fetch(claim, &self.history) {
                 Ok(is_there) => is_ready = is_ready.map(|all| all && is_there),
                 Err((bytes, member)) => {
                     is_ready = Err(self.data_lost(part.node, &claim.store, bytes, member))
@@ -285,7 +285,7 @@ impl State {
         self.account_transfer(transfer, started.max(last).min(self.now)..self.now);
         if let Some(node) = node {
             let tally = self.run_mut(node).tally(member);
-            let total = if let Direction::In = transfer.direction {
+            let total = if transfer.direction.is_inward() {
                 &mut tally.bytes_in
             } else {
                 &mut tally.bytes_out

@@ -296,8 +296,7 @@ impl State {
                 division.touch(launch, slabs, index, span)
             };
             let place = (!is_at_home).then_some(member);
-            let there =
-                self.residency.fetch_time(&span.store, place, &touch.needs, &self.history.links);
+            let there = self.residency.fetch_time(&span.store, place, &touch.needs, &self.history);
             let back = if is_at_home { 0.0 } else { link.time(touch.writes.count()) };
             (there + back)
                 / f64::from(span.store.streak.load(std::sync::atomic::Ordering::Relaxed) + 1)

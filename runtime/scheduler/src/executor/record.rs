@@ -410,9 +410,16 @@ pub(super) fn transfer(member: &Member, transfer: &Transfer) -> Result<CommandBu
     };
     for rows in bytes.rows() {
         let pitches = narrow([rows.pitch, 0]);
-        let block = buffer
-            .slice((rows.start - allocation.window.start) as usize..)?
-            .pitched(narrow([rows.length, rows.count]), pitches)?;
+        let rows_in = |buffer: &Buffer<u8>, window: &Range<u64>| {
+            let rest = buffer.slice((rows.start - window.start) as usize..)?;
+            rest.pitched(narrow([rows.length, rows.count]), pitches)
+        };
+        let block = rows_in(buffer, &allocation.window)?;
+        if let Direction::Direct(source) = direction {
+            let theirs = source.buffer.get().expect("it has valid bytes, so it has been used");
+            recorder.copy_block(&rows_in(theirs, &source.window)?, &block)?;
+            continue;
+        }
         let host = host.wrapping_add((rows.start - first) as usize);
         // SAFETY: the transfer keeps an eviction's memory. Any other is for a run, whose dispatch
         // keeps the home valid, and which is ordered with all else that writes these bytes. While

@@ -1,8 +1,8 @@
 //! Which bytes of each buffer are valid where.
 //!
 //! A buffer that is not known here is valid at home and nowhere else. A member with its own memory
-//! holds *replicas*, each a window of a buffer. Bytes move between a replica and the home, and count
-//! as valid only once they have arrived.
+//! holds *replicas*, each a window of a buffer. Bytes move between a replica and the home, or straight
+//! from a peer's replica, and count as valid only once they have arrived.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering;
@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::claims::{Claim, Claims};
 use crate::bytes::{ByteSet, length, overlap};
-use crate::history::Link;
+use crate::history::History;
 use crate::member::Member;
 use crate::target::Store;
 
@@ -35,10 +35,18 @@ pub(super) struct Transfer {
 
 pub(super) enum Direction {
     In,
+    /// In, from this replica of a peer's.
+    Direct(Arc<Allocation>),
     Out,
     /// Out, to make room. No dispatch keeps the home valid or orders writes to it meanwhile, so the
     /// bytes go to memory of their own, from the first of them on.
     Eviction(OnceLock<Memory>),
+}
+
+impl Direction {
+    pub fn is_inward(&self) -> bool {
+        matches!(self, Self::In | Self::Direct(_))
+    }
 }
 
 pub(super) struct Residency {
@@ -91,6 +99,14 @@ impl Residence {
 impl Replica {
     fn size(&self) -> u64 {
         length(&self.allocation.window)
+    }
+
+    /// Those of `bytes` that are valid in it. Among many replicas, most have none.
+    fn holding(&self, bytes: &ByteSet) -> ByteSet {
+        match overlap(&self.valid.span(), &bytes.span()) {
+            true => bytes.common(&self.valid),
+            false => ByteSet::default(),
+        }
     }
 
     fn transfer(&mut self, store: &Arc<Store>, bytes: ByteSet, direction: Direction) -> Transfer {
@@ -267,30 +283,52 @@ impl Residency {
 
     /// Begins to move what a claim lacks, and says whether it lacks nothing. The error is bytes that
     /// are nowhere, with the member that they were lost with.
-    pub fn fetch(&mut self, claim: &Claim) -> Result<bool, (Range<u64>, usize)> {
+    pub fn fetch(&mut self, claim: &Claim, history: &History) -> Result<bool, (Range<u64>, usize)> {
         let Some(residence) = self.buffers.get_mut(&claim.store.key()) else { return Ok(true) };
         let Residence { store, stale, arriving, replicas, lost_with } = residence;
         let ours = claim
             .allocation
             .as_ref()
-            .and_then(|ours| replicas.iter_mut().find(|it| Arc::ptr_eq(&it.allocation, ours)));
-        let missing = match &ours {
-            Some(replica) => claim.touch.needs.without(&replica.valid),
+            .and_then(|ours| replicas.iter().position(|it| Arc::ptr_eq(&it.allocation, ours)));
+        let mut missing = match ours {
+            Some(ours) => claim.touch.needs.without(&replicas[ours].valid),
             None => claim.touch.needs.common(stale),
         };
         if missing.is_empty() {
             return Ok(true);
         }
-        if let Some(replica) = ours {
-            let at_home = missing.without(stale).without(&replica.arriving);
+        if let Some(ours) = ours {
+            let member = replicas[ours].allocation.member;
+            missing.remove(&replicas[ours].arriving);
+            let mut bring = |replica: &mut Replica, bytes: ByteSet, direction| {
+                replica.arriving.add(&bytes);
+                self.transfers.push(replica.transfer(store, bytes, direction));
+            };
+            let at_home = missing.without(stale);
             if !at_home.is_empty() {
-                replica.arriving.add(&at_home);
-                self.transfers.push(replica.transfer(store, at_home, Direction::In));
+                missing.remove(&at_home);
+                bring(&mut replicas[ours], at_home, Direction::In);
+            }
+            for theirs in 0..replicas.len() {
+                if missing.is_empty() {
+                    break;
+                }
+                let source = &mut replicas[theirs];
+                let held = source.holding(&missing);
+                if !held.is_empty() && history.direct(source.allocation.member, member).is_some() {
+                    source.pins += 1;
+                    missing.remove(&held);
+                    let direction = Direction::Direct(source.allocation.clone());
+                    bring(&mut replicas[ours], held, direction);
+                }
             }
         }
-        let mut away = missing.common(stale).without(arriving);
+        let mut away = missing.without(arriving);
         for replica in replicas {
-            let held = away.common(&replica.valid);
+            if away.is_empty() {
+                break;
+            }
+            let held = replica.holding(&away);
             if !held.is_empty() {
                 away.remove(&held);
                 arriving.add(&held);
@@ -312,6 +350,11 @@ impl Residency {
                 residence.stale.remove(bytes);
             }
         }
+        if let Direction::Direct(source) = direction
+            && let Some(source) = residence.find(source)
+        {
+            source.pins -= 1;
+        }
         let Residence { stale, arriving, replicas, .. } = residence;
         let Some(replica) = replicas.iter_mut().find(|it| Arc::ptr_eq(&it.allocation, allocation))
         else {
@@ -320,7 +363,7 @@ impl Residency {
         replica.pins -= 1;
         match direction {
             Direction::Out => {}
-            Direction::In => {
+            Direction::In | Direction::Direct(_) => {
                 replica.arriving.remove(bytes);
                 if has_succeeded {
                     replica.valid.add(bytes);
@@ -394,8 +437,9 @@ impl Residency {
         store: &Store,
         member: Option<usize>,
         needs: &ByteSet,
-        links: &[Link],
+        history: &History,
     ) -> f64 {
+        let links = &history.links;
         let inward =
             |bytes: &ByteSet| member.map_or(0.0, |member| links[member].time(bytes.count()));
         let Some(residence) = self.buffers.get(&store.key()) else { return inward(needs) };
@@ -404,15 +448,23 @@ impl Residency {
             .into_iter()
             .flat_map(|member| residence.on(member))
             .for_each(|it| missing.remove(&it.valid));
-        let (mut away, mut time) = (missing.common(&residence.stale), inward(&missing));
+        let (mut away, mut time) = (missing.common(&residence.stale), 0.0);
         for replica in &residence.replicas {
             if away.is_empty() {
                 break;
             }
-            time += links[replica.allocation.member].time(away.common(&replica.valid).count());
-            away.remove(&replica.valid);
+            let (holder, held) = (replica.allocation.member, replica.holding(&away));
+            if held.is_empty() {
+                continue;
+            }
+            let direct = member.and_then(|member| history.direct(holder, member));
+            time += direct.unwrap_or(&links[holder]).time(held.count());
+            away.remove(&held);
+            if direct.is_some() {
+                missing.remove(&held);
+            }
         }
-        time
+        time + inward(&missing)
     }
 
     pub fn forget(&mut self, store: &Store) -> Option<Residence> {

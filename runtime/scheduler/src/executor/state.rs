@@ -138,7 +138,7 @@ impl State {
             staging: Vec::new(),
             residency: Residency::new(&members),
             is_stirred: false,
-            history: History::new(&members),
+            history: History::new(members.clone()),
             learner: Learner::new(&members),
             statistics: Statistics { devices: devices.collect(), ..Statistics::default() },
             trace: None,
