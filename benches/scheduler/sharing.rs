@@ -1,19 +1,15 @@
 //! How much of its devices' summed speed a split launch reaches.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use raddle::scheduler::{Config, Strategy};
 use raddle::{Buffer, Module};
 use raddle_scheduling::{Disguise, Simulated, Simulation};
 use raddle_workloads::{Set, Size};
 
-use crate::timing::{Timed, cores, heading, medians, row, scheduler, slowed};
+use crate::timing::{TURN, Timed, both_at_once, cores, heading, medians, row, scheduler, slowed};
 use crate::{Options, Result, report};
 
 const STRATEGIES: [Strategy; 3] = [Strategy::Sfr, Strategy::Hybrid, Strategy::Auto];
 const ROUNDS: usize = 15;
-/// The seconds of one turn.
-const TURN: f64 = 0.12;
 
 pub fn real(options: &Options) -> Result<()> {
     let mut rows = heading(&[
@@ -47,24 +43,6 @@ pub fn real(options: &Options) -> Result<()> {
     }
     report::print("The share of two one-core devices' summed speed", &rows);
     Ok(())
-}
-
-/// The time of a launch at the summed speed of two devices that are both busy, each with launches of
-/// its own. Virtual CPUs may share a core, so each may be faster alone.
-fn both_at_once(sides: [&Timed; 2]) -> Result<f64> {
-    let measuring = AtomicUsize::new(sides.len());
-    let speed = |side: &Timed| -> Result<f64> {
-        let time = side.mean(TURN);
-        measuring.fetch_sub(1, Ordering::Relaxed);
-        while measuring.load(Ordering::Relaxed) > 0 {
-            side.once()?;
-        }
-        Ok(1.0 / time?)
-    };
-    std::thread::scope(|scope| {
-        let other = scope.spawn(|| speed(sides[1]));
-        Ok(1.0 / (speed(sides[0])? + other.join().map_err(|_| "a thread panicked")??))
-    })
 }
 
 pub fn simulated() -> Result<()> {

@@ -1,5 +1,6 @@
 //! Devices to measure on, and launches timed in turn.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use raddle::scheduler::{Config, Strategy};
@@ -10,6 +11,9 @@ use raddle_workloads::Workload;
 
 use crate::Result;
 use crate::report::median;
+
+/// The seconds for which one side is timed in its turn.
+pub const TURN: f64 = 0.12;
 
 /// One core with a memory of its own and a launch cost, as a GPU has.
 pub const APART: Disguise = Disguise { launch_cost: Duration::from_micros(20), ..Disguise::GPU };
@@ -74,6 +78,24 @@ impl Timed {
         }
         Ok(())
     }
+}
+
+/// The time of a launch at the summed speed of two devices that are both busy, each with launches of
+/// its own. Virtual CPUs may share a core, so each may be faster alone.
+pub fn both_at_once(sides: [&Timed; 2]) -> Result<f64> {
+    let measuring = AtomicUsize::new(sides.len());
+    let speed = |side: &Timed| -> Result<f64> {
+        let time = side.mean(TURN);
+        measuring.fetch_sub(1, Ordering::Relaxed);
+        while measuring.load(Ordering::Relaxed) > 0 {
+            side.once()?;
+        }
+        Ok(1.0 / time?)
+    };
+    std::thread::scope(|scope| {
+        let other = scope.spawn(|| speed(sides[1]));
+        Ok(1.0 / (speed(sides[0])? + other.join().map_err(|_| "a thread panicked")??))
+    })
 }
 
 /// Each figure's median over some rounds.

@@ -1,6 +1,7 @@
 //! The `raddle` command. Each subcommand is a module. `inspect` and `run` find their kernel through
 //! `program`, and `run` reads and writes files through `data`.
 
+mod cluster;
 mod config;
 mod conformance;
 mod data;
@@ -57,6 +58,8 @@ enum Command {
     Icd(driver::Registration),
     /// Run an OpenCL program on Raddle, with nothing installed
     Exec(driver::Execution),
+    /// Serve this machine's devices to rank 0 of an MPI job
+    Serve(cluster::Serving),
 }
 
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
@@ -77,7 +80,17 @@ fn main() -> ExitCode {
     let subcommand = std::env::args_os().skip(1).find(|word| word != "--json");
     let shield =
         if subcommand.is_some_and(|word| word == "exec") { |word| word } else { shield_negative };
-    let CommandLine { command, json } = CommandLine::parse_from(std::env::args_os().map(shield));
+    let line = CommandLine::try_parse_from(std::env::args_os().map(shield));
+    // Even a wrong command line joins the job, since the other ranks are waiting.
+    let part = match line.as_ref().map(|line| &line.command) {
+        Ok(Command::Serve(_)) => Ok(()),
+        Ok(Command::Exec(_) | Command::Conformance(_)) => cluster::take_part(),
+        _ => cluster::take_part().and_then(|()| cluster::join()),
+    };
+    if let Err(failure) = part {
+        return failure.report();
+    }
+    let CommandLine { command, json } = line.unwrap_or_else(|error| error.exit());
     // Opening a target may load drivers, so a launch opens only its own.
     let problems = match command {
         Command::Devices => raddle::registry().problems(),
@@ -99,7 +112,8 @@ fn main() -> ExitCode {
         Command::Conformance(options) => conformance::run(&options, json),
         Command::NewTarget(options) => new_target::write(&options, json),
         Command::Icd(registration) => driver::register(&registration, json),
-        Command::Exec(execution) => driver::execute(&execution),
+        Command::Exec(execution) => driver::execute(&execution).or_else(cluster::join_to_fail),
+        Command::Serve(serving) => cluster::serve(&serving),
     };
     result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -16,15 +16,7 @@ pub fn is_all(name: &str) -> bool {
 
 /// The devices that `names` come to, each once.
 pub fn devices(names: &[String]) -> Result<Vec<Device>> {
-    let mut devices = Vec::new();
-    for name in names {
-        let named = match is_all(name) {
-            true => raddle::distinct(&raddle::devices()),
-            false => vec![raddle::device(name)?],
-        };
-        let new: Vec<_> = named.into_iter().filter(|device| !devices.contains(device)).collect();
-        devices.extend(new);
-    }
+    let devices = raddle::named(names)?;
     if devices.is_empty() {
         return Err(wrong!("there is no device but `reference`; name that with --device"));
     }

@@ -21,6 +21,20 @@ pub(crate) fn device() -> Result<Device> {
     all().map(|scheduler| scheduler.device().clone()).map_err(failed)
 }
 
+/// The devices that `names` come to, each once. `all` stands for the [`distinct`] ones.
+pub fn named(names: &[impl AsRef<str>]) -> Result<Vec<Device>> {
+    let mut devices = Vec::new();
+    for name in names {
+        let named = match name.as_ref() {
+            "all" | "all:0" => distinct(&crate::devices()),
+            name => vec![crate::device(name)?],
+        };
+        let new: Vec<_> = named.into_iter().filter(|device| !devices.contains(device)).collect();
+        devices.extend(new);
+    }
+    Ok(devices)
+}
+
 /// Those of `devices` that count each core and each GPU once, leaving out `reference`.
 ///
 /// A CPU is used through `host` if that is among them, or else through the first device that is one.

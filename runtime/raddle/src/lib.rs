@@ -21,7 +21,7 @@ mod all;
 
 use std::sync::OnceLock;
 
-pub use all::{all, distinct};
+pub use all::{all, distinct, named};
 pub use bytemuck;
 pub use half::f16;
 pub use raddle_core::*;

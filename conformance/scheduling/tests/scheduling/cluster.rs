@@ -38,7 +38,7 @@ impl Stencil {
     fn round(&self) -> (f64, [u64; 2]) {
         let moved = || {
             let devices = self.simulation.scheduler.statistics().devices;
-            let direct = devices.iter().map(|it| it.bytes_direct).sum();
+            let direct: u64 = devices.iter().map(|it| it.bytes_direct).sum();
             [direct, devices.iter().map(|it| it.bytes_in + it.bytes_out).sum::<u64>() - direct]
         };
         let step = |it: &Launch| self.simulation.run_until(&it.run().unwrap().point()).unwrap();

@@ -10,6 +10,7 @@ use std::time::Duration;
 use raddle::{Device, Registry};
 use raddle_conformance::{Error, Suite};
 
+use crate::cluster;
 use crate::data::Output;
 use crate::outcome::{Failure, Result, print, print_json, wrong};
 
@@ -45,8 +46,16 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     if options.worker {
         raddle_conformance::serve(|| open(options.library.as_deref(), options.device.as_deref()));
     }
-    let junit = options.junit.as_deref().map(Output::anywhere).transpose()?;
-    let suite = Suite::new(worker(options)?).timeout(options.timeout);
+    let junit = options
+        .junit
+        .as_deref()
+        .map(Output::anywhere)
+        .transpose()
+        .or_else(cluster::join_to_fail)?;
+    let mut suite = Suite::new(worker(options)?).timeout(options.timeout);
+    if raddle::env::launcher_rank().is_some() {
+        suite = suite.in_one_worker();
+    }
     let mut printed = Ok(());
     let report = options.filter.iter().fold(suite, Suite::filter).run(|result| {
         if !json {
@@ -55,9 +64,10 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     printed?;
-    let report = report.map_err(|error| match error {
-        Error::Filter(_) | Error::NoDevice(_) => wrong!("{error}"),
-        _ => Failure::Work(error.to_string()),
+    let report = report.or_else(|error| match error {
+        Error::Filter(_) => cluster::join_to_fail(wrong!("{error}")),
+        Error::NoDevice(_) => Err(wrong!("{error}")),
+        _ => Err(Failure::Work(error.to_string())),
     })?;
     if json { print_json(&formats::json(&report)) } else { print(&format!("\n{report}\n")) }?;
     if let Some(destination) = junit {
@@ -84,6 +94,7 @@ fn worker(options: &Options) -> Result<Command> {
 }
 
 fn open(library: Option<&Path>, name: Option<&str>) -> std::result::Result<Device, String> {
+    cluster::join().map_err(|(Failure::Input(why) | Failure::Work(why))| why)?;
     let mut alone = Registry::new();
     let (registry, default) = match library {
         Some(path) => {

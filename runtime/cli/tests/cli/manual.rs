@@ -62,6 +62,7 @@ fn the_manual_has_every_option() {
         "new-target",
         "icd install",
         "exec",
+        "serve",
     ] {
         let help = sandbox.succeeds(&format!("{command} --help")).out;
         for option in help.split_whitespace().filter(|word| word.starts_with("--")) {

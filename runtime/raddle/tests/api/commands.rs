@@ -7,7 +7,7 @@ use crate::harness::{each, refused, run};
 #[test]
 fn the_cpu_devices_have_every_capability() {
     each(|rig| {
-        assert_eq!(rig.device.info().capabilities, Capabilities::all());
+        assert_eq!(rig.device.info().capabilities, Capabilities::all() - Capabilities::PEER_COPIES);
         Ok(())
     });
 }
