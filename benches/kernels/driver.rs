@@ -6,42 +6,16 @@ use std::path::Path;
 use std::process::Command;
 
 use raddle_producers::Producer;
-use raddle_workloads::{Argument, Size, Workload};
+use raddle_workloads::{Argument, Workload};
 
-use crate::report::{self, geometric_mean, median, milliseconds};
 use crate::runner::Runner;
-use crate::{Options, Result, opencl};
-
-/// Where a process's buffers happen to lie sways its times, so each side has several processes.
-const PROCESSES: usize = 3;
-const TURNS: usize = 6;
-const SECONDS_A_TURN: f64 = 0.06;
+use crate::{Options, Result, opencl, pairs};
 
 pub fn measure(options: &Options) -> Result<()> {
     let icd = opencl::raddle()?;
-    let mut rows = vec![["Kernel", "Rust API", "PyOpenCL", "Ratio"].map(String::from).to_vec()];
-    let mut ratios = Vec::new();
-    for workload in options.workloads(Size::Usual) {
-        eprintln!("{}", workload.name);
-        let (expected, mut turns) = (workload.expected(), Vec::new());
-        for _ in 0..PROCESSES {
-            let mut rust = Runner::raddle(&workload, options, &[])?.checked(&expected)?;
-            let mut python = through_pyopencl(&workload, &icd, options)?.checked(&expected)?;
-            for _ in 0..TURNS {
-                let rust = median(rust.time(2, SECONDS_A_TURN)?);
-                turns.push([rust, median(python.time(2, SECONDS_A_TURN)?)]);
-            }
-        }
-        let [rust, python] =
-            [0, 1].map(|side| milliseconds(median(turns.iter().map(|turn| turn[side]).collect())));
-        let ratio = median(turns.iter().map(|[rust, python]| python / rust).collect());
-        ratios.push(Some(ratio));
-        rows.push(vec![workload.name.into(), rust, python, format!("{ratio:.2}")]);
-    }
-    let mean = geometric_mean(ratios).unwrap_or(f64::NAN);
-    rows.push(["Geometric mean", "", "", &format!("{mean:.2}")].map(String::from).to_vec());
-    report::print("Median milliseconds a launch, and the median ratio of a turn", &rows);
-    Ok(())
+    pairs::compare(options, ["Rust API", "PyOpenCL"], |workload| {
+        Ok([Runner::raddle(workload, options, &[])?, through_pyopencl(workload, &icd, options)?])
+    })
 }
 
 fn through_pyopencl(workload: &Workload, icd: &Path, options: &Options) -> Result<Runner> {

@@ -12,6 +12,7 @@ mod growth;
 mod launches;
 mod memory;
 mod opencl;
+mod pairs;
 mod report;
 mod runner;
 mod scaling;
