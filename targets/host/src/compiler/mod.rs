@@ -30,8 +30,8 @@ use smallvec::SmallVec;
 use crate::llvm::{self, LlvmError};
 use isa::Isa;
 use layout::Layout;
-use plan::{Effort, Plan};
-use regions::Regions;
+use plan::{Effort, Plan, Reason};
+use regions::{Region, Regions};
 
 /// Why there is no code for a kernel.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -118,13 +118,33 @@ impl<'i> Vectorized<'i> {
         variant: &Variant,
         isa: &'i Isa,
     ) -> Result<Self, CompileError> {
+        let chosen = Self::planned(module, kernel, checked, variant, isa, Plan::choose)?;
+        let is_scalar = |plan: &Plan| plan.reason == Some(Reason::Slower);
+        if !variant.small_buffers || !chosen.versions().flat_map(|it| &it.plans).all(is_scalar) {
+            return Ok(chosen);
+        }
+        // Offsets of 32 bits suit vectors. A scalar access scales an index of 64 for nothing.
+        let wide = Variant { small_buffers: false, ..variant.clone() };
+        Self::planned(module, kernel, checked, &wide, isa, |region, regions, _, _| {
+            Plan::scalar(region, regions, Reason::Slower)
+        })
+    }
+
+    fn planned(
+        module: &Module,
+        kernel: &Kernel,
+        checked: bool,
+        variant: &Variant,
+        isa: &'i Isa,
+        plan: fn(&Region, &Regions, &Isa, Effort) -> Plan,
+    ) -> Result<Self, CompileError> {
         let lowered = lower::lower_kernel(module, kernel, checked, variant)
             .map_err(|error| too_large(kernel, error))?;
         let operations = plan::most_operations(&lowered.general.function);
         let version = |unit, is_rare| {
             let regions = regions::split(unit, checked);
             let effort = Effort::new(&regions, is_rare);
-            let plan = |region| Plan::choose(region, &regions, isa, effort);
+            let plan = |region| plan(region, &regions, isa, effort);
             let plans = regions.all.iter().map(plan).collect();
             Version { layout: Layout::new(&regions), regions, plans }
         };

@@ -135,11 +135,15 @@ impl Plan {
     pub fn choose(region: &Region, regions: &Regions, isa: &Isa, effort: Effort) -> Self {
         // A row that ends early is mostly short.
         let effort = if region.first_idle.is_some() { Effort(effort.0.min(1)) } else { effort };
-        let (tile, reason) = match choose_tile(&region.function, regions, isa, effort) {
-            Ok(tile) => (tile, None),
-            Err(reason) => (Tile::SCALAR, Some(reason)),
-        };
-        Self { reason, ..Self::with_tile(&region.function, regions.facts(), tile) }
+        match choose_tile(&region.function, regions, isa, effort) {
+            Ok(tile) => Self::with_tile(&region.function, regions.facts(), tile),
+            Err(reason) => Self::scalar(region, regions, reason),
+        }
+    }
+
+    pub fn scalar(region: &Region, regions: &Regions, reason: Reason) -> Self {
+        let plan = Self::with_tile(&region.function, regions.facts(), Tile::SCALAR);
+        Self { reason: Some(reason), ..plan }
     }
 }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use super::writer::Ty;
-use crate::compiler::plan::{Plan, Reason};
+use crate::compiler::plan::Plan;
 use crate::compiler::shapes::Form;
 
 const CACHE_LINE: u64 = 64;
@@ -18,9 +18,7 @@ const CACHE_LINE: u64 = 64;
 const SHORT_STEP: u64 = 512;
 /// More would overfill a set of the cache, if the step is a power of two.
 const TURNS_AHEAD: i64 = 8;
-/// In bytes. A loop that stays scalar mostly has uneven counts, whose wrong predictions keep the CPU
-/// from running ahead.
-const AHEAD_IN_RAGGED_LOOP: u64 = 512;
+/// In bytes.
 const AHEAD_IN_ROW: u64 = 128;
 const AHEAD_IN_STREAM: u64 = 2048;
 /// Bounds on the code that is added, and on the nodes that are looked at for one address.
@@ -87,9 +85,6 @@ impl Steps<'_> {
         let to_cover = |distance: u64, bytes: u64| distance.div_ceil(bytes.max(1)) as i64;
         let steps = match (self.along, known) {
             (Some(_), None | Some(SHORT_STEP..)) => TURNS_AHEAD,
-            (Some(_), Some(bytes)) if self.plan.reason == Some(Reason::Slower) => {
-                to_cover(AHEAD_IN_RAGGED_LOOP, bytes)
-            }
             (Some(_), _) => return None,
             (None, _) if stride == 0 => return None,
             (None, Some(bytes @ ..SHORT_STEP)) => to_cover(AHEAD_IN_ROW, bytes),
