@@ -1,5 +1,7 @@
 //! The benchmark kernels agree with plain Rust, whichever compiler made their SPIR-V.
 
+use std::sync::Mutex;
+
 use raddle::Module;
 use raddle_producers::Producer;
 use raddle_workloads::{Size, Workload};
@@ -16,7 +18,11 @@ fn results(
     Ok(buffers.iter().map(|buffer| buffer.to_vec()).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
+static FINDINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// The reference device must also find no mistake in them.
 fn all_agree(producer: Producer) {
+    raddle::audit(|finding| FINDINGS.lock().unwrap().push(finding.to_string()));
     let mut failures = Vec::new();
     for workload in Workload::all(Size::Small) {
         let (spirv, expected) = (producer.compile(workload.source).unwrap(), workload.expected());
@@ -30,6 +36,7 @@ fn all_agree(producer: Producer) {
         );
         failures.extend(failure);
     }
+    failures.append(&mut FINDINGS.lock().unwrap());
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

@@ -63,7 +63,8 @@ impl Library {
         }
         let name = format!("{DLL_PREFIX}raddle_icd{DLL_SUFFIX}");
         let command = std::env::current_exe().unwrap_or_default();
-        existing(&command.with_file_name(&name)).ok_or_else(|| {
+        let packaged = || existing(&command.ancestors().nth(2)?.join("lib/raddle").join(&name));
+        existing(&command.with_file_name(&name)).or_else(packaged).ok_or_else(|| {
             Failure::Work(format!(
                 "there is no {name} beside {}; build it with `cargo build --release`, and copy it \
                  there or name it with --library",
@@ -102,6 +103,21 @@ pub fn register(registration: &Registration, json: bool) -> Result<()> {
         }
     };
     if json { print_json(&report) } else { print(&text) }
+}
+
+/// Whether the system's loader finds the driver, and if not, what to do.
+pub fn registration() -> std::result::Result<String, String> {
+    let file = Path::new(VENDORS).join(ENTRY);
+    match (fs::read_to_string(&file), Library { library: None }.find()) {
+        (Ok(named), _) if Path::new(named.trim()).is_file() => {
+            Ok(format!("{} names {}", file.display(), named.trim()))
+        }
+        (_, Ok(library)) => Err(format!(
+            "{} is not registered; run `raddle icd install` as root, or use `raddle exec`",
+            library.display()
+        )),
+        (_, Err(Failure::Input(why) | Failure::Work(why))) => Err(why),
+    }
 }
 
 /// A loader that starts meanwhile finds the whole file, or none.

@@ -6,6 +6,7 @@ mod config;
 mod conformance;
 mod data;
 mod devices;
+mod doctor;
 mod driver;
 mod inspect;
 mod measure;
@@ -15,6 +16,7 @@ mod outcome;
 mod placement;
 mod program;
 mod run;
+mod shell;
 mod splitting;
 mod value;
 mod wgsl;
@@ -22,7 +24,7 @@ mod wgsl;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Runs kernels and compute shaders: SPIR-V, OpenCL C, GLSL and WGSL.
 #[derive(Parser)]
@@ -41,6 +43,8 @@ enum Command {
     Devices,
     /// Run a kernel on data in files
     Run(run::Options),
+    /// Run a kernel on the reference device, and report its races and other mistakes
+    Check(run::Options),
     /// Show a module's kernels, their arguments, and the code that they become
     Inspect(inspect::Options),
     /// Measure the devices and their links
@@ -60,6 +64,12 @@ enum Command {
     Exec(driver::Execution),
     /// Serve this machine's devices to rank 0 of an MPI job
     Serve(cluster::Serving),
+    /// Say what is found, what is missing, and how to get it
+    Doctor,
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Manual,
 }
 
 /// Puts a space before a negative number, since clap would take `-1,2` or `-inf` for options.
@@ -105,6 +115,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Devices => devices::list(json),
         Command::Run(options) => run::run(&options, json),
+        Command::Check(options) => run::check(options, json),
         Command::Inspect(options) => inspect::inspect(&options, json),
         Command::Bench(options) => measure::bench::run(&options, json),
         Command::Calibrate(options) => measure::calibrate::run(&options, json),
@@ -114,6 +125,9 @@ fn main() -> ExitCode {
         Command::Icd(registration) => driver::register(&registration, json),
         Command::Exec(execution) => driver::execute(&execution).or_else(cluster::join_to_fail),
         Command::Serve(serving) => cluster::serve(&serving),
+        Command::Doctor => doctor::examine(json),
+        Command::Completions { shell } => shell::completions(CommandLine::command(), shell),
+        Command::Manual => shell::manual(CommandLine::command()),
     };
     result.map_or_else(outcome::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::outcome::{Failure, Result, print, print_json, wrong};
 
 macro_rules! template {
-    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../../../conformance/template/", $path)))),*] };
+    ($($path:literal),*) => { &[$(($path, include_str!(concat!("../template/", $path)))),*] };
 }
 
 /// In these, `template` stands for the name.
@@ -54,7 +54,7 @@ pub fn write(options: &Options, json: bool) -> Result<()> {
     };
     let mut files: Vec<_> = FILES.iter().map(|&(path, text)| (path, rename(text))).collect();
     files.extend([("Cargo.toml", manifest(name, &raddle)), (".gitignore", "/target\n".into())]);
-    files.push(("rustfmt.toml", include_str!("../../../rustfmt.toml").into()));
+    files.push(("rustfmt.toml", include_str!("../template/rustfmt.toml").into()));
     // The crate starts with the versions that Raddle is tested with.
     files.extend(
         fs::read_to_string(Path::new(&raddle).join("Cargo.lock")).map(|lock| ("Cargo.lock", lock)),

@@ -33,6 +33,9 @@ pub struct Program {
     /// Set a specialization constant or an override of WGSL, by its number or name
     #[arg(long, value_name = "ID=VALUE")]
     constant: Vec<String>,
+    /// Whether source is compiled with its line numbers.
+    #[arg(skip)]
+    pub keeps_lines: bool,
 }
 
 pub struct Loaded {
@@ -109,6 +112,7 @@ impl Program {
             }
         };
         let mut options = source::Options::default();
+        options.lines = self.keeps_lines;
         options.include_folders.clone_from(&self.include);
         for define in &self.define {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::image::{ImageLayout, Sampler};
+use crate::ir::SourceLine;
 
 /// Work-items in a sub-group. A sub-group is a run of linear local ids; the last may be short.
 pub const SUB_GROUP_SIZE: u32 = 8;
@@ -71,9 +72,8 @@ pub enum Argument<'a> {
     Sampler(Sampler),
 }
 
-/// Why a work-item stopped a launch.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("work-item ({}, {}, {}) of kernel {kernel:?} {cause}", .work_item[0], .work_item[1], .work_item[2])]
+/// What a work-item did wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
     /// The kernel's name.
@@ -82,16 +82,28 @@ pub struct Fault {
     pub work_item: [u64; 3],
     /// What it did.
     pub cause: Cause,
+    /// Where it did that, if that is known.
+    pub line: Option<Box<SourceLine>>,
 }
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { kernel, work_item: [x, y, z], cause, line } = self;
+        line.iter().try_for_each(|line| write!(f, "{line}: "))?;
+        write!(f, "work-item ({x}, {y}, {z}) of kernel {kernel:?} {cause}")
+    }
+}
+
+impl std::error::Error for Fault {}
 
 impl Fault {
     /// A fault of `work_item` in `kernel`.
     pub fn new(kernel: &str, work_item: [u64; 3], cause: Cause) -> Self {
-        Self { kernel: kernel.to_owned(), work_item, cause }
+        Self { kernel: kernel.to_owned(), work_item, cause, line: None }
     }
 }
 
-/// What a work-item did wrong.
+/// A mistake. Those from `Race` on stop no launch, and only [`audit`](crate::audit) finds them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
@@ -120,16 +132,77 @@ pub enum Cause {
     MisalignedAtomic,
     /// There is no memory for its private or local variables.
     OutOfMemory(crate::OutOfMemory),
+    /// It touched bytes that another work-item did, with nothing to order the two.
+    Race {
+        /// The allocation, and the place in it.
+        memory: String,
+        /// Whether it wrote.
+        writes: bool,
+        /// The other's global id.
+        other: [u64; 3],
+        /// Whether the other wrote.
+        other_writes: bool,
+        /// Where the other did that.
+        other_line: Option<Box<SourceLine>>,
+    },
+    /// It used a value that came from private or local memory that had none.
+    Uninitialized {
+        /// The allocation, and the place in it.
+        memory: String,
+        /// Where it was read.
+        read_at: Option<Box<SourceLine>>,
+        /// How it was used.
+        usage: &'static str,
+    },
+    /// It used an address that is not aligned as the module promises.
+    Misaligned {
+        /// The allocation, and the place in it.
+        memory: String,
+        /// What the address should be a multiple of.
+        alignment: u64,
+    },
+    /// It waits for its group, of which one has returned.
+    SkippedBarrier {
+        /// The global id of that one.
+        absent: [u64; 3],
+    },
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = |writes: &bool| if *writes { "wrote" } else { "read" };
+        let at = |line: &Option<Box<SourceLine>>| {
+            line.iter().map(|it| format!(" at {it}")).collect::<String>()
+        };
         match self {
+            Self::Race { memory, writes, other: [x, y, z], other_writes, other_line } => write!(
+                f,
+                "{} {memory}, which work-item ({x}, {y}, {z}) {}{}, and nothing orders the two; \
+                 use atomics, or within a group a barrier that fences this memory",
+                verb(writes),
+                verb(other_writes),
+                at(other_line),
+            ),
+            Self::Uninitialized { memory, read_at, usage } => write!(
+                f,
+                "used an uninitialized value {usage}: {memory} was read{} before it was written",
+                at(read_at),
+            ),
+            Self::Misaligned { memory, alignment } => write!(
+                f,
+                "accessed {memory}, whose address must be a multiple of {alignment}; mend the cast, \
+                 or use vload and vstore"
+            ),
+            Self::SkippedBarrier { absent: [x, y, z] } => write!(
+                f,
+                "waits for its work-group, but work-item ({x}, {y}, {z}) has returned; all of a \
+                 group must reach the same barriers"
+            ),
             Self::OutOfBounds { allocation, allocation_size, offset, size, writes } => write!(
                 f,
                 "{} out of bounds at index {} of {allocation}: {size} bytes at offset {offset}, \
                  but it holds {allocation_size} bytes; make it larger, or guard the access",
-                if *writes { "wrote" } else { "read" },
+                verb(writes),
                 offset.div_euclid((*size).clamp(1, i64::MAX as u64) as i64),
             ),
             Self::WildPointer => f.write_str(

@@ -25,7 +25,7 @@ mod storage;
 
 pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;
-pub use interpret::{Watcher, interpret, interpret_watched};
+pub use interpret::{Watcher, audit, interpret, interpret_watched};
 pub use link::{LinkError, LinkOutput, link};
 pub use read::{Place, ReadError, read, specialize};
 #[doc(hidden)]

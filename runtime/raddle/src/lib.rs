@@ -34,6 +34,8 @@ pub use raddle_mux::env;
 #[cfg(feature = "opencl")]
 #[doc(hidden)]
 pub use raddle_opencl::bypass_loader as bypass_opencl_loader;
+#[cfg(feature = "reference")]
+pub use raddle_reference::{Finding, audit};
 pub use raddle_scheduler as scheduler;
 pub use raddle_scheduler::Scheduler;
 

@@ -2,8 +2,10 @@
 //! and checks every access, in unchecked launches too, but for those through raw pointers. Other
 //! targets are tested against it.
 
+mod audit;
 mod builtins;
 
+pub use audit::{Finding, audit};
 use raddle_kernel::{Globals, interpret, ir, launch};
 use raddle_mux::cpu::{self, Builtin, CpuTarget, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
@@ -79,6 +81,15 @@ unsafe impl Engine for Interpreter {
             arguments.push(launch::Argument::Address(std::ptr::null_mut()));
         }
         let whole = launch::Grid::from(*launch.grid);
+        if let Some(tell) = audit::listener() {
+            let group_ended = || progress.add(1);
+            // SAFETY: the variables are this module's, and our caller vouches for the buffers.
+            let (findings, ending) = unsafe {
+                raddle_kernel::audit(module, globals, kernel, &whole, &arguments, &group_ended)
+            };
+            findings.into_iter().for_each(|(fault, count)| tell(fault, count));
+            return ending.inspect_err(|fault| tell(fault.clone(), 1)).map_err(failure);
+        }
         let launch::Grid { local, first_group, group_count, .. } = whole;
 
         let batch = BATCH.div_ceil(local.iter().product::<u32>().into());

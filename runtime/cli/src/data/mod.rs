@@ -7,6 +7,7 @@ mod npy;
 mod output;
 mod picture;
 mod texels;
+mod unnamed;
 
 use std::path::Path;
 

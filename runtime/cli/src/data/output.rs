@@ -1,13 +1,10 @@
-//! A file that a buffer is saved to, whole or not at all: it is written under another name in the
-//! same folder, and renamed.
+//! A file that a buffer is saved to, whole or not at all.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use super::unnamed::Unnamed;
 use super::{Format, Layout, npy, picture};
 use crate::number::Number;
 use crate::outcome::{Failure, Result, wrong};
@@ -21,7 +18,7 @@ pub struct Output {
 /// A result that is written in full, but does not have its name yet.
 pub struct Draft<'a> {
     output: &'a Output,
-    file: Option<NamedTempFile>,
+    file: Option<Unnamed>,
 }
 
 impl Output {
@@ -68,7 +65,7 @@ impl Output {
             let Some(target) = &self.target else {
                 return Ok((None, encode(&File::options().append(true).open(&self.path)?)?));
             };
-            let file = beside(target)?;
+            let file = Unnamed::beside(target)?;
             if let Ok(older) = target.metadata() {
                 // Some file systems keep no permissions.
                 let _ = file.as_file().set_permissions(older.permissions());
@@ -100,7 +97,7 @@ impl Draft<'_> {
     pub fn commit(self) -> Result<()> {
         match (self.file, &self.output.target) {
             (Some(file), Some(target)) => {
-                file.persist(target).map(drop).map_err(|e| self.output.failure(&e.error))
+                file.name(target).map_err(|error| self.output.failure(&error))
             }
             _ => Ok(()),
         }
@@ -137,13 +134,6 @@ fn target(path: &Path) -> io::Result<Option<PathBuf>> {
             folder.canonicalize().map_err(missing)?.join(name)
         }
     };
-    beside(&target)?;
+    Unnamed::beside(&target)?;
     Ok(Some(target))
-}
-
-/// A new file in the folder of `target`, which goes when it is dropped.
-fn beside(target: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".raddle-").permissions(Permissions::from_mode(0o666));
-    builder.tempfile_in(target.parent().unwrap_or(target))
 }

@@ -4,6 +4,7 @@
 mod argument;
 mod assignment;
 mod bind;
+mod findings;
 mod progress;
 mod report;
 mod scheduling;
@@ -20,6 +21,7 @@ use crate::outcome::{Result, remark, wrong};
 use crate::placement::Placement;
 use crate::program::{Program, Sizes};
 use bind::Bindings;
+use findings::Findings;
 use progress::Progress;
 use report::{DivertedOutput, Report};
 use scheduling::{Scheduling, Sharing};
@@ -63,11 +65,11 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     let start = Instant::now();
     let placement = Placement::new(&options.program.device, options.scheduling.is_wanted())?;
     let Some(scheduler) = &placement.scheduler else {
-        return run_on(&placement, options, start, json);
+        return run_on(&placement, options, start, None, json);
     };
     options.scheduling.strategy.inspect(|&strategy| scheduler.set_strategy(strategy));
     let events = scheduler.subscribe();
-    let outcome = run_on(&placement, options, start, json);
+    let outcome = run_on(&placement, options, start, None, json);
     scheduler.save_profile();
     for event in
         events.try_iter().filter(|it| matches!(it, Event::Warning(_) | Event::DeviceLost { .. }))
@@ -77,7 +79,26 @@ pub fn run(options: &Options, json: bool) -> Result<()> {
     outcome
 }
 
-fn run_on(placement: &Placement, options: &Options, start: Instant, json: bool) -> Result<()> {
+/// `raddle check`.
+pub fn check(mut options: Options, json: bool) -> Result<()> {
+    let is_elsewhere = |name: &String| !matches!(&name[..], "reference" | "reference:0");
+    if options.scheduling.is_wanted() || options.program.device.iter().any(is_elsewhere) {
+        return Err(wrong!(
+            "`check` runs on the reference device alone; leave out --device and the options for several"
+        ));
+    }
+    (options.program.keeps_lines, options.repeat) = (true, NonZeroU32::MIN);
+    let placement = Placement::new(&["reference".into()], false)?;
+    run_on(&placement, &options, Instant::now(), Some(Findings::listen()), json)
+}
+
+fn run_on(
+    placement: &Placement,
+    options: &Options,
+    start: Instant,
+    findings: Option<Findings>,
+    json: bool,
+) -> Result<()> {
     let (program, scheduler) = (&options.program, placement.scheduler.as_ref());
     let kernel = match program.builtin(&placement.device)? {
         Some(kernel) => kernel,
@@ -124,6 +145,10 @@ fn run_on(placement: &Placement, options: &Options, start: Instant, json: bool) 
         (0..options.repeat.get()).map(once).collect::<Result<Vec<_>>>()
     });
     drop(diverted);
+    if let Some(findings) = findings {
+        findings.report(launches.map(drop), json)?;
+        return bindings.save().map(drop);
+    }
 
     let (launches, saved) = (launches?, bindings.save()?);
     scheduler.map(|scheduler| records.save(scheduler)).transpose()?;

@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod broken;
+mod check;
 mod config;
 mod conformance;
+mod doctor;
 mod driver;
 mod header;
 mod images;

@@ -53,6 +53,8 @@ fn the_manual_has_every_option() {
     let (sandbox, page) = (Sandbox::new(), page("docs/command-line.md"));
     for command in [
         "run",
+        "check",
+        "doctor",
         "inspect",
         "devices",
         "bench",

@@ -69,3 +69,18 @@ fn a_file_behind_standard_output_is_added_to_and_not_replaced() {
     Ending::of(command.stdout(log)).expect(0, &[]);
     assert_eq!(sandbox.read("log"), b"older new");
 }
+
+#[test]
+fn a_run_that_is_killed_as_it_saves_leaves_no_file() {
+    use std::os::unix::process::ExitStatusExt;
+    let sandbox = Sandbox::new();
+    sandbox.write("two.cl", "kernel void k(global char *x, global char *y) { x[0] = y[0] = 1; }");
+    // The second result fills a pipe, so the run stands still with the first one written.
+    let before = sandbox.files();
+    let mut run = sandbox.command("run two.cl --global 1 out=x:u8:4 out=/dev/stdout:u8:1000000");
+    let mut child = run.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    child.kill().unwrap();
+    assert!(child.wait().unwrap().signal().is_some());
+    assert_eq!(sandbox.files(), before);
+}

@@ -44,6 +44,7 @@ impl Platform {
 fn offered() -> Vec<raddle::Device> {
     // The loader may be calling this while it starts.
     raddle::bypass_opencl_loader();
+    raddle::audit(warn);
     let asked = env::DEVICES.get().map(|names| names.to_string_lossy().into_owned());
     let asked = asked.as_deref().map(|names| Vec::from_iter(names.split(',').map(str::trim)));
     let all_but = |left_out: &[&str]| -> Vec<_> {
@@ -90,7 +91,7 @@ fn combined(members: &[raddle::Device]) -> Option<raddle::Device> {
     Some(Box::leak(Box::new(scheduler)).device().clone())
 }
 
-/// Says why a device is missing. There is no context yet whose callback could be told.
+/// Says why a device is missing, or what the reference device has found. No call fails for either.
 fn warn(problem: impl Display) {
     let _ = writeln!(std::io::stderr(), "Raddle's OpenCL driver: {problem}");
 }

@@ -225,6 +225,7 @@ impl Program {
         let (spirv, log) = match (&self.origin, old) {
             (Origin::Source(text), _) => {
                 options.lacking = device.lacking_features().map(String::from).collect();
+                options.lines |= device.target() == "reference";
                 let compiled = source::compile_bytes("<source>", text, &options);
                 let compiled = compiled.map_err(|error| match error {
                     source::SourceError::Invalid { diagnostics, .. } => diagnostics,

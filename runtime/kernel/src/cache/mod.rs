@@ -43,6 +43,21 @@ impl Cache {
         Some(Self { folder: root.join(section) })
     }
 
+    /// Where its entries lie.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Fails if no entry could be stored.
+    pub fn probe(&self) -> io::Result<()> {
+        self.draft()?.write_all(HEADER)
+    }
+
+    fn draft(&self) -> io::Result<tempfile::NamedTempFile> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        tempfile::NamedTempFile::new_in(&self.folder)
+    }
+
     fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(blake3::Hash::from_bytes(*key).to_hex().as_str())
     }
@@ -64,8 +79,7 @@ impl Cache {
     /// Keeps `contents`, if it can.
     pub fn store(&self, key: &Key, contents: &[u8]) {
         let write = || -> io::Result<()> {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            let mut file = self.draft()?;
             file.write_all(
                 &[HEADER, blake3::keyed_hash(key, contents).as_bytes(), contents].concat(),
             )?;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 use super::Watcher;
+use super::audit::{DEFINED, Origin};
 use crate::Globals;
 use crate::ir::{Allocation, GlobalId, Module, Slot, SlotId, Space, Type};
 use crate::launch::{Argument, Cause};
@@ -18,15 +19,27 @@ use crate::storage::Storage;
 pub(super) struct Datum {
     pub bits: u64,
     /// One more than an index into [`Memory::regions`], 0 for none, or [`TRUSTED`].
-    region: usize,
+    region: u32,
+    pub origin: Origin,
+}
+
+/// Bytes that an access may touch.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub address: u64,
+    pub size: u64,
+    pub space: Space,
+    /// `None` for a trusted pointer.
+    pub region: Option<usize>,
+    pub offset: u64,
 }
 
 /// The region of a pointer whose accesses the caller has vouched for.
-const TRUSTED: usize = usize::MAX;
+const TRUSTED: u32 = u32::MAX;
 
 impl Datum {
     pub fn number(bits: u64) -> Self {
-        Self { bits, region: 0 }
+        Self { bits, region: 0, origin: DEFINED }
     }
 
     pub fn moved_by(self, bytes: u64) -> Self {
@@ -34,11 +47,11 @@ impl Datum {
     }
 
     pub fn trusted(address: u64) -> Self {
-        Self { bits: address, region: if address == 0 { 0 } else { TRUSTED } }
+        Self { region: if address == 0 { 0 } else { TRUSTED }, ..Self::number(address) }
     }
 
     fn pointer(address: u64, index: usize) -> Self {
-        Self { bits: address, region: index + 1 }
+        Self { region: index as u32 + 1, ..Self::number(address) }
     }
 }
 
@@ -73,6 +86,10 @@ impl Variables {
     pub fn pointer(&self, slot: SlotId) -> Datum {
         let address = self.storage.address(slot.index()).addr() as u64;
         Datum::pointer(address, self.first_region + slot.index())
+    }
+
+    pub fn regions(&self, count: usize) -> std::ops::Range<usize> {
+        self.first_region..self.first_region + count
     }
 
     pub fn clear(&mut self) {
@@ -149,6 +166,11 @@ impl<'a> Memory<'a> {
         self.local.iter_mut().for_each(Storage::clear);
     }
 
+    pub fn local_regions(&self) -> impl Iterator<Item = usize> {
+        let shared = 0..self.argument_count + self.module.globals.len();
+        shared.filter(|&index| self.regions[index].space == Space::Local)
+    }
+
     pub fn add_private(&mut self, slots: &'a [Slot]) -> Result<Variables, Cause> {
         let storage = Storage::new(slots.iter().map(|slot| (slot.size, slot.align)))
             .map_err(Cause::OutOfMemory)?;
@@ -196,7 +218,7 @@ impl<'a> Memory<'a> {
     }
 
     fn region(&self, pointer: Datum) -> Option<&Region<'a>> {
-        self.regions.get(pointer.region.wrapping_sub(1))
+        self.regions.get(pointer.region.wrapping_sub(1) as usize)
     }
 
     pub fn points_into(&self, pointer: Datum, space: Space) -> bool {
@@ -241,6 +263,31 @@ impl<'a> Memory<'a> {
             watcher(index as usize, offset..offset + size, writes);
         }
         Ok(region.start.wrapping_add(offset as usize))
+    }
+
+    /// Where an access goes, if it may.
+    pub fn locate(&self, pointer: Datum, size: u64) -> Option<Place> {
+        let address = self.check(pointer, size, false).ok()?.expose_provenance() as u64;
+        let region = self.region(pointer);
+        let (space, start) = region.map_or((Space::Global, 0), |it| (it.space, it.address()));
+        let region = region.map(|_| pointer.region as usize - 1);
+        Some(Place { address, size, space, region, offset: address - start })
+    }
+
+    pub fn describe(&self, Place { region, offset, .. }: Place) -> String {
+        let Some(region) = region else { return format!("the address {offset:#x}") };
+        let Region { allocation, slots, .. } = self.regions[region];
+        format!("offset {offset} of {}", self.module.describe(allocation, self.kernel, slots))
+    }
+
+    pub fn holds_the_same(&self, x: Place, y: Place) -> bool {
+        let byte = |place: Place, index| {
+            // SAFETY: a place lies in a live allocation, and `locate` has exposed its address.
+            unsafe {
+                std::ptr::with_exposed_provenance::<u8>((place.address + index) as usize).read()
+            }
+        };
+        (0..x.size.min(y.size)).all(|index| byte(x, index) == byte(y, index))
     }
 
     pub fn load(&self, pointer: Datum, ty: Type) -> Result<u64, Cause> {

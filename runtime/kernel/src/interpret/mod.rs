@@ -3,7 +3,9 @@
 //!
 //! This file runs the groups of a launch. `work_item` runs one work-item until it must wait for
 //! others, `collective` does what they then do together, and `memory` knows the allocations.
+//! `audit` looks on, if it is asked to.
 
+mod audit;
 mod collective;
 mod frame;
 mod images;
@@ -14,6 +16,7 @@ mod work_item;
 use crate::Globals;
 use crate::ir::{Kernel, Module, Query, Scope};
 use crate::launch::{Argument, Cause, Fault, Grid, SUB_GROUP_SIZE};
+use audit::Audit;
 use frame::Plans;
 use memory::Memory;
 use work_item::{Stack, State, WorkItem};
@@ -60,17 +63,66 @@ pub unsafe fn interpret_watched(
     arguments: &[Argument<'_>],
     watcher: Option<Watcher<'_>>,
 ) -> Result<(), Fault> {
+    // SAFETY: the caller's promises are the same.
+    unsafe { run(module, globals, kernel, grid, arguments, Onlooker::Watcher(watcher)) }.1
+}
+
+/// The mistakes that did not stop a launch, and how it ended. Each is the first of its kind and
+/// place, with the times that it was made.
+type Audited = (Vec<(Fault, u64)>, Result<(), Fault>);
+
+/// As [`interpret`], and also looks for the mistakes that do not stop a kernel. It calls
+/// `group_ended` after each group.
+///
+/// # Safety
+///
+/// As for [`interpret`].
+pub unsafe fn audit(
+    module: &Module,
+    globals: &Globals,
+    kernel: &Kernel,
+    grid: &Grid,
+    arguments: &[Argument<'_>],
+    group_ended: &dyn Fn(),
+) -> Audited {
+    // SAFETY: the caller's promises are the same.
+    unsafe { run(module, globals, kernel, grid, arguments, Onlooker::Audit(group_ended)) }
+}
+
+enum Onlooker<'a> {
+    Watcher(Option<Watcher<'a>>),
+    Audit(&'a dyn Fn()),
+}
+
+/// # Safety
+///
+/// As for [`interpret`].
+unsafe fn run(
+    module: &Module,
+    globals: &Globals,
+    kernel: &Kernel,
+    grid: &Grid,
+    arguments: &[Argument<'_>],
+    onlooker: Onlooker<'_>,
+) -> Audited {
     let _mode = crate::DefaultFloatMode::enter();
-    let plans = Plans::new(module);
+    let (watcher, audit, group_ended): (_, _, &dyn Fn()) = match onlooker {
+        Onlooker::Watcher(watcher) => (watcher, None, &|| ()),
+        Onlooker::Audit(group_ended) => (None, Some(Audit::new(module, kernel, grid)), group_ended),
+    };
+    let (plans, signature) = (&Plans::new(module), &kernel.signature);
     // SAFETY: the caller vouches for the variables and the buffers, for as long as `launch` lives.
-    let memory = unsafe { Memory::new(module, globals, &kernel.signature, arguments, watcher) }
-        .map_err(|cause| Fault::new(&kernel.signature.name, grid.offset, cause))?;
+    let memory = match unsafe { Memory::new(module, globals, signature, arguments, watcher) } {
+        Ok(memory) => memory,
+        Err(cause) => return (Vec::new(), Err(Fault::new(&signature.name, grid.offset, cause))),
+    };
     let mut launch =
-        Launch { module, globals, kernel, grid, arguments, plans: &plans, memory, spare: vec![] };
-    for index in positions(grid.group_count) {
-        launch.run_group(std::array::from_fn(|d| grid.first_group[d] + index[d]))?;
-    }
-    Ok(())
+        Launch { module, globals, kernel, grid, arguments, plans, memory, spare: vec![], audit };
+    let ending = positions(grid.group_count).try_for_each(|index| {
+        let group = std::array::from_fn(|d| grid.first_group[d] + index[d]);
+        launch.run_group(group).map(|()| group_ended())
+    });
+    (launch.audit.map(|audit| audit.findings).unwrap_or_default(), ending)
 }
 
 /// The positions in a box, with dimension 0 running fastest.
@@ -88,6 +140,18 @@ struct Ids {
 }
 
 impl Ids {
+    /// A work-item of the group that has this place in the order in which they run.
+    fn nth(grid: &Grid, place: u64, linear: u64) -> Self {
+        let position = |n: u64, [x, y, _]: [u64; 3]| [n % x, n / x % y, n / x / y];
+        let index = position(place, grid.group_count);
+        let group = std::array::from_fn(|d| grid.first_group[d] + index[d]);
+        Self { group, local: position(linear, grid.size_of_group(group).map(u64::from)), linear }
+    }
+
+    fn global_id(&self, grid: &Grid) -> [u64; 3] {
+        std::array::from_fn(|d| self.global(grid, d))
+    }
+
     fn global(&self, grid: &Grid, d: usize) -> u64 {
         grid.offset[d].wrapping_add(self.group[d] * u64::from(grid.local[d]) + self.local[d])
     }
@@ -121,11 +185,13 @@ struct Launch<'a> {
     memory: Memory<'a>,
     /// The stacks of work-items that have returned, for later ones to use.
     spare: Vec<Stack<'a>>,
+    audit: Option<Audit<'a>>,
 }
 
 impl<'a> Launch<'a> {
     fn run_group(&mut self, group: [u64; 3]) -> Result<(), Fault> {
         self.memory.clear_local();
+        self.audit.iter_mut().for_each(|audit| audit.start_group(&self.memory));
         let mut items: Vec<WorkItem<'a>> = positions(self.grid.size_of_group(group).map(u64::from))
             .zip(0..)
             .map(|(local, linear)| WorkItem::new(Ids { group, local, linear }))
@@ -134,12 +200,13 @@ impl<'a> Launch<'a> {
             for sub_group in items.chunks_mut(SUB_GROUP_SIZE as usize) {
                 self.run_sub_group(sub_group)?;
             }
+            let absent = items.iter().find(|item| item.state == State::Returned).map(|it| it.ids);
             let mut waiting = waiting_for(Scope::WorkGroup, &mut items);
             let Some(first) = waiting.first() else { return Ok(()) };
             if let Some(stray) = waiting.iter().find(|item| !item.waits_with(first)) {
                 return Err(self.fault(stray, Cause::DivergentBarrier));
             }
-            collective::meet(&mut waiting);
+            self.meet(&mut waiting, absent);
         }
     }
 
@@ -155,13 +222,20 @@ impl<'a> Launch<'a> {
                 return Ok(());
             };
             waiting.retain(|item| item.progress() == earliest);
-            collective::meet(&mut waiting);
+            self.meet(&mut waiting, None);
         }
     }
 
+    fn meet(&mut self, items: &mut [&mut WorkItem<'a>], absent: Option<Ids>) {
+        if let Some(audit) = &mut self.audit {
+            audit.meeting(&items[0].ids, items[0].frame(), absent.as_ref());
+        }
+        collective::meet(items);
+    }
+
     fn fault(&self, item: &WorkItem<'_>, cause: Cause) -> Fault {
-        let id = std::array::from_fn(|d| item.ids.global(self.grid, d));
-        Fault::new(&self.kernel.signature.name, id, cause)
+        let fault = Fault::new(&self.kernel.signature.name, item.ids.global_id(self.grid), cause);
+        Fault { line: item.line(), ..fault }
     }
 }
 

@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::frame::Frame;
 use super::memory::Datum;
 use super::{Ids, Launch, images, maths};
-use crate::ir::{Allocation, AtomicOp, Exit, FunctionId, Node, Op, Scope, Space, Type, eval};
+use crate::ir::{
+    Allocation, AtomicOp, Exit, FunctionId, Node, Op, Scope, SourceLine, Space, Type, eval,
+};
 use crate::launch::Cause;
 use crate::printf;
 
@@ -54,6 +56,13 @@ impl<'a> WorkItem<'a> {
         self.stack.calls.last_mut().expect("the work-item is in a call")
     }
 
+    /// The line that it has come to.
+    pub fn line(&self) -> Option<Box<SourceLine>> {
+        let frame = self.stack.calls.last()?;
+        let body = &frame.function[frame.block].body;
+        frame.function.remarks.line(*body.get(frame.next).or(body.last())?)
+    }
+
     /// Whether both are at the same node, by way of the same calls.
     pub fn waits_with(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other]
@@ -91,6 +100,8 @@ impl<'a> WorkItem<'a> {
         let &Frame { function, block, next, .. } = self.frame();
         for &value in &function[block].body[next..] {
             let node = &function[value];
+            let audit = launch.audit.as_mut();
+            let origin = audit.map(|it| it.node(&launch.memory, &self.ids, self.frame(), value));
             match node.op {
                 Op::Barrier(scope) | Op::Group(scope, _) => {
                     self.state = State::Waiting(scope);
@@ -108,12 +119,18 @@ impl<'a> WorkItem<'a> {
                     return Ok(());
                 }
                 _ => {
-                    let result = self.evaluate(launch, node)?;
+                    let mut result = self.evaluate(launch, node)?;
+                    result.origin = origin.unwrap_or_default();
                     let frame = self.frame_mut();
                     frame[value] = result;
                     frame.next += 1;
                 }
             }
+        }
+        if let (Some(audit), Exit::Branch(condition, _)) =
+            (&mut launch.audit, &function[block].exit)
+        {
+            audit.branch(&launch.memory, &self.ids, self.frame(), *condition);
         }
         let frame = self.frame_mut();
         match &function[block].exit {
@@ -141,6 +158,7 @@ impl<'a> WorkItem<'a> {
             None => Frame::new(launch, id)?,
         };
         frame.enter(launch.grid, &self.ids, args);
+        launch.audit.iter_mut().for_each(|audit| audit.start_call(&frame));
         self.stack.calls.push(frame);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Op, Type, handle};
+use super::{Op, Remarks, Type, handle};
 
 handle!(
     /// A node, and the value that it gives.
@@ -140,6 +140,7 @@ pub struct Function {
     pub results: Vec<Type>,
     /// Its private variables, by [`SlotId`].
     pub slots: Vec<Slot>,
+    pub(crate) remarks: Remarks,
     nodes: Vec<Node>,
     blocks: Vec<BlockData>,
     floating: FxHashMap<(Op, Type), Value>,
@@ -155,6 +156,7 @@ impl Function {
             name: name.into(),
             results: Vec::new(),
             slots: Vec::new(),
+            remarks: Remarks::default(),
             nodes: Vec::new(),
             blocks: vec![BlockData::default()],
             floating: FxHashMap::default(),

@@ -14,6 +14,7 @@ mod math_fn;
 mod module;
 mod op;
 mod print;
+mod remarks;
 mod types;
 mod verify;
 
@@ -25,6 +26,8 @@ pub use op::{
     AtomicOp, BinaryOp, Components, Conversion, GroupOp, ImageOp, Op, Predicate, Query, Reduction,
     Scope, UnaryOp,
 };
+pub use remarks::SourceLine;
+pub(crate) use remarks::{Fences, Remarks};
 pub use types::{Space, Type};
 pub use verify::{VerifyError, verify};
 

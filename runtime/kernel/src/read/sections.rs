@@ -1,5 +1,7 @@
 //! Sorts a module's instructions by what they describe, and refuses what cannot be run.
 
+use std::sync::Arc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, LinkageType, Op};
 
@@ -7,6 +9,7 @@ use super::capabilities::{check_capability, is_for_shaders};
 use super::error::{AVOID_EXTENSION, Result, damaged, too_large, unsupported};
 use super::notes::Note;
 use super::words::{self, Id, Instruction};
+use crate::ir::SourceLine;
 use crate::launch::SUB_GROUP_SIZE;
 
 /// Far more than there are kinds of decoration. It bounds the cost of a look-up.
@@ -31,6 +34,9 @@ pub struct Sections<'w> {
     pub instruction_sets: FxHashMap<Id, String>,
     /// By kernel.
     notes: FxHashMap<(Note, String), String>,
+    strings: FxHashMap<Id, Arc<str>>,
+    /// Each holds from an offset in the module on.
+    lines: Vec<(usize, Option<SourceLine>)>,
     function_order: Vec<Id>,
     names: FxHashMap<Id, &'w [u32]>,
     decorations: FxHashMap<Id, Decorations<'w>>,
@@ -123,10 +129,15 @@ impl<'w> Sections<'w> {
     ) -> Result<()> {
         let word = |index| instruction.word(index);
         match (instruction.op, &mut *open) {
-            (Op::Nop | Op::Line | Op::NoLine, _) => {}
             // Glslang puts these even before a function's first block.
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(_))
                 if self.instruction_sets.get(&word(2)?).is_some_and(|set| is_debug_set(set)) => {}
+            (Op::Nop, _) => {}
+            (Op::Line, _) => {
+                let (file, number) = (self.strings.get(&word(0)?).cloned(), word(1)?);
+                self.lines.push((instruction.offset, file.map(|file| SourceLine { file, number })));
+            }
+            (Op::NoLine, _) => self.lines.push((instruction.offset, None)),
             (Op::Function, None) => {
                 let text = FunctionText { result_type: word(0)?, parameters: vec![], body: vec![] };
                 *open = Some((word(1)?, text));
@@ -138,6 +149,7 @@ impl<'w> Sections<'w> {
                     return Err(damaged(format!("%{id} is defined twice")));
                 }
                 self.function_order.push(id);
+                self.lines.push((instruction.offset, None));
             }
             (Op::Function, Some(_)) => return Err(damaged("the function before has no end")),
             (_, Some((_, text))) => text.body.push(instruction),
@@ -188,9 +200,11 @@ impl<'w> Sections<'w> {
                 }
             }
             (Op::String, None) => {
-                if let Some((note, kernel, text)) = Note::read(&instruction.string(1)) {
+                let string = instruction.string(1);
+                if let Some((note, kernel, text)) = Note::read(&string) {
                     self.notes.insert((note, kernel.to_owned()), text.to_owned());
                 }
+                self.strings.insert(word(0)?, string.into());
             }
             (Op::Decorate, None) => {
                 if let Some(decoration) = Decoration::from_u32(word(1)?) {
@@ -233,6 +247,11 @@ impl<'w> Sections<'w> {
             self.linkage.insert(id, (words::string(operands), imported));
         }
         add_decoration(self.decorations.entry(id).or_default(), id, decoration, operands)
+    }
+
+    pub fn line_of(&self, instruction: &Instruction<'_>) -> Option<&SourceLine> {
+        let after = self.lines.partition_point(|line| line.0 < instruction.offset);
+        self.lines[..after].last()?.1.as_ref()
     }
 
     /// What a decoration group gives its targets.

@@ -13,8 +13,8 @@ const NAMES: [&str; 2] = ["glslangValidator", "glslang"];
 /// The oldest Vulkan that a target may have.
 const ARGUMENTS: [&str; 5] = ["--quiet", "--target-env", "vulkan1.2", "-S", "comp"];
 
-/// Compiles the compute shader in GLSL at `path`. Of the `options`, it heeds the macros and the
-/// include folders.
+/// Compiles the compute shader in GLSL at `path`. Of the `options`, it heeds the macros, the
+/// include folders and `lines`.
 pub fn compile_glsl(path: &Path, options: &Options) -> Result<Vec<u8>, SourceError> {
     let unreadable = |cause| SourceError::Unreadable { path: path.to_owned(), cause };
     let is_file = path.metadata().map_err(unreadable)?.is_file();
@@ -23,7 +23,7 @@ pub fn compile_glsl(path: &Path, options: &Options) -> Result<Vec<u8>, SourceErr
     }
     let program = find()?;
     let mut command = Command::new(&program);
-    command.args(ARGUMENTS);
+    command.args(ARGUMENTS).args(options.lines.then_some("-g"));
     for (name, value) in &options.defines {
         check_macro(name, value)?;
         command.arg(format!("-D{name}={value}"));

@@ -13,7 +13,7 @@ const FINITE: [&str; 2] = ["-U__FINITE_MATH_ONLY__", "-D__FINITE_MATH_ONLY__=1"]
 
 /// OpenCL's flags, and what clang is given for each. Those that allow less accuracy only define
 /// their macros: clang would stop marking the products that may be fused.
-const FLAGS: [(&str, &[&str]); 18] = [
+const FLAGS: [(&str, &[&str]); 17] = [
     ("-cl-denorms-are-zero", &[]),
     ("-cl-fast-relaxed-math", &["-D__FAST_RELAXED_MATH__=1", FINITE[0], FINITE[1]]),
     ("-cl-finite-math-only", &FINITE),
@@ -26,7 +26,6 @@ const FLAGS: [(&str, &[&str]); 18] = [
     ("-cl-single-precision-constant", &["-cl-single-precision-constant"]),
     ("-cl-strict-aliasing", &[]),
     ("-cl-unsafe-math-optimizations", &[]),
-    ("-g", &[]),
     ("-O0", &[]),
     ("-O1", &[]),
     ("-O2", &[]),
@@ -48,6 +47,8 @@ pub struct Options {
     pub lacking: Vec<String>,
     /// Sets [`Signature::uniform_groups`](crate::reflect::Signature::uniform_groups).
     pub uniform_groups: bool,
+    /// Whether the module says from which line each operation comes, as `-g` asks.
+    pub lines: bool,
     /// As in `__OPENCL_C_VERSION__`.
     version: Option<u32>,
     /// For clang.
@@ -68,6 +69,8 @@ impl Options {
             };
             if let Some((_, flags)) = FLAGS.iter().find(|row| row.0 == word) {
                 options.flags.extend(flags.iter().map(|&flag| flag.to_owned()));
+            } else if word == "-g" {
+                options.lines = true;
             } else if word == "-cl-uniform-work-group-size" {
                 options.uniform_groups = true;
             } else if let Some(name) = word.strip_prefix("-cl-std=") {
@@ -139,6 +142,7 @@ impl Options {
         if !self.has("__opencl_c_images") {
             arguments.push("-U__IMAGE_SUPPORT__".into());
         }
+        arguments.extend(self.lines.then(|| "-gline-tables-only".into()));
         arguments.extend(self.flags.iter().map(OsString::from));
         for (name, value) in &self.defines {
             check_macro(name, value)?;

@@ -75,6 +75,8 @@ impl Body<'_, '_> {
         lower: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let before = self.b.function.value_count();
+        let line = self.reader.sections.line_of(instruction);
+        self.b.function.remarks.start_line(Value::new(before), line);
         lower(self)
             .and_then(|()| {
                 self.reader.budget.spend((self.b.function.value_count() - before) as u64)

@@ -18,6 +18,7 @@ const MAX_SPLIT: u64 = 64;
 impl Body<'_, '_> {
     /// Lowers an instruction that makes or accesses memory; false if it is of another family.
     pub(super) fn memory(&mut self, instruction: &Instruction<'_>) -> Result<bool> {
+        let first = self.b.function.value_count();
         match instruction.op {
             Spv::Variable
                 if let Some(&constant) = self.reader.tables.get(&instruction.word(1)?) =>
@@ -74,7 +75,23 @@ impl Body<'_, '_> {
             }
             _ => return Ok(false),
         }
+        self.remark_on_alignment(instruction, first);
         Ok(true)
+    }
+
+    /// Notes what a load or a store promises of its address, at its first access from `first` on.
+    fn remark_on_alignment(&mut self, instruction: &Instruction<'_>, first: usize) {
+        let (mask, alignment) = match (instruction.op, instruction.operands) {
+            (Spv::Load, &[_, _, _, mask, alignment, ..]) => (mask, alignment),
+            (Spv::Store, &[_, _, mask, alignment, ..]) => (mask, alignment),
+            _ => return,
+        };
+        let function = &mut *self.b.function;
+        let is_access =
+            |&node: &Value| matches!(function[node].op, Op::Load { .. } | Op::Store { .. });
+        let access = (first..function.value_count()).map(Value::new).find(is_access);
+        let is_promised = mask & MemoryAccess::ALIGNED.bits() != 0 && alignment > 1;
+        function.remarks.alignments.extend(access.zip(is_promised.then_some(alignment)));
     }
 
     fn is_volatile(

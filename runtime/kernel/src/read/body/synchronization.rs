@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use spirv::{GroupOperation, MemorySemantics, Op as Spv};
 
 use super::{Body, Scalars};
-use crate::ir::{AtomicOp, BinaryOp, Op, Reduction, Scope, Type, Value};
+use crate::ir::{AtomicOp, BinaryOp, Fences, Op, Reduction, Scope, Type, Value};
 use crate::read::error::{AVOID_EXTENSION, Result, damaged, unsupported};
 use crate::read::library::groups::{self, Collective, Extent};
 use crate::read::library::{atomics, copies};
@@ -114,7 +114,15 @@ impl Body<'_, '_> {
                 let body = &mut self.b.function[self.b.block].body;
                 let is_needless = |last: &mut Value| self.group_fences.contains(last);
                 while scope == Scope::WorkGroup && body.pop_if(is_needless).is_some() {}
-                atomics::barrier(&mut self.b, scope, fences);
+                let barrier = atomics::barrier(&mut self.b, scope, fences);
+                // A shader's fences are instructions of their own.
+                let semantics = self.known(instruction, 2)?;
+                if let Some(bits) = semantics.filter(|_| !self.reader.sections.is_shader) {
+                    let has = |memory: MemorySemantics| bits as u32 & memory.bits() != 0;
+                    let local = has(MemorySemantics::WORKGROUP_MEMORY);
+                    let global = has(MemorySemantics::CROSS_WORKGROUP_MEMORY);
+                    self.b.function.remarks.fences.push((barrier, Fences { local, global }));
+                }
             }
             Spv::MemoryBarrier => {
                 let own = self.known(instruction, 0)? == Some(spirv::Scope::Invocation as u64);

@@ -3,7 +3,9 @@
 use smallvec::smallvec;
 
 use super::{Call, bits_of, bits_type, float, integer};
-use crate::ir::{AtomicOp, BinaryOp, Builder, Edge, Exit, Op, Predicate, Scope, Type, Value};
+use crate::ir::{
+    AtomicOp, BinaryOp, Builder, Edge, Exit, Fences, Op, Predicate, Scope, Type, Value,
+};
 use crate::read::body::Scalars;
 use crate::read::error::{Result, require, unsupported};
 
@@ -18,11 +20,12 @@ const SCOPE_WORK_GROUP: u64 = 1;
 const SCOPE_SUB_GROUP: u64 = 4;
 
 /// With `fences`, the barrier also orders accesses as other work-groups see them.
-pub fn barrier(b: &mut Builder<'_>, scope: Scope, fences: bool) {
-    let ops = [Op::Fence, Op::Barrier(scope), Op::Fence];
-    for op in ops.into_iter().filter(|&op| fences || op != Op::Fence) {
-        b.push(op, Type::Void, &[]);
-    }
+pub fn barrier(b: &mut Builder<'_>, scope: Scope, fences: bool) -> Value {
+    let fence = |b: &mut Builder<'_>| fences.then(|| b.push(Op::Fence, Type::Void, &[]));
+    fence(b);
+    let barrier = b.push(Op::Barrier(scope), Type::Void, &[]);
+    fence(b);
+    barrier
 }
 
 /// An atomic operation on a `ty`. Pointers, and floats that are compared, go as their bits.
@@ -64,8 +67,10 @@ pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {
                     call.known(b, 1),
                     Some(SCOPE_WORK_ITEM | SCOPE_WORK_GROUP | SCOPE_SUB_GROUP)
                 );
-            let global = call.known(b, 0).is_none_or(|flags| flags & GLOBAL_FENCE != 0);
-            barrier(b, scope, global && !within_group);
+            let [local, global] = [LOCAL_FENCE, GLOBAL_FENCE]
+                .map(|flag| call.known(b, 0).is_none_or(|flags| flags & flag != 0));
+            let barrier = barrier(b, scope, global && !within_group);
+            b.function.remarks.fences.push((barrier, Fences { local, global }));
         }
         "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" => {
             let void = call.known(b, 0) == Some(0)

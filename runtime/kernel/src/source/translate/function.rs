@@ -191,7 +191,10 @@ impl<'a> Translator<'a> {
                 self.out.write(Section::Body, Op::Label, &[label]);
             }
             let (&last, others) = block.instructions.split_last().ok_or("a block is empty")?;
-            others.iter().try_for_each(|&line| self.instruction(line, block, &mut flow))?;
+            for (&instruction, location) in others.iter().zip(&block.locations) {
+                self.line(location);
+                self.instruction(instruction, block, &mut flow)?;
+            }
             self.feed_phis(block, &mut flow)?;
             self.terminator(last, &flow)?;
         }

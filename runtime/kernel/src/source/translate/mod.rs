@@ -10,6 +10,7 @@ mod cursor;
 mod entry;
 mod function;
 mod image;
+mod lines;
 mod operation;
 mod outline;
 mod types;
@@ -52,6 +53,8 @@ struct Translator<'a> {
     functions: FxHashMap<&'a str, function::Callee<'a>>,
     /// Functions that are called or exported, and not yet written.
     wanted: Vec<&'a str>,
+    /// The string of each source file that a line has named.
+    files: FxHashMap<&'a str, Id>,
     /// The values of the function at hand.
     locals: FxHashMap<&'a str, Value>,
     /// Whether operations become instructions of a function, rather than constants.
@@ -83,6 +86,7 @@ pub(super) fn translate(llvm: &str, uniform_groups: bool) -> Result<Vec<u8>> {
         fills: FxHashMap::default(),
         functions: FxHashMap::default(),
         wanted: Vec::new(),
+        files: FxHashMap::default(),
         locals: FxHashMap::default(),
         in_function: false,
         depth: 0,

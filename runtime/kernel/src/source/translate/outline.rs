@@ -24,6 +24,8 @@ pub(super) struct Block<'a> {
     /// As it is spelled where it is defined: with no `%`.
     pub label: &'a str,
     pub instructions: Vec<Cursor<'a>>,
+    /// For each, the metadata node of its place in the source, or nothing.
+    pub locations: Vec<&'a str>,
 }
 
 impl<'a> Outline<'a> {
@@ -33,7 +35,8 @@ impl<'a> Outline<'a> {
         while !rest.is_empty() {
             let mut end = rest.find('\n').unwrap_or(rest.len());
             if rest.trim_start_matches(' ').starts_with("switch ") {
-                end = rest.find("\n  ]").map_or(end, |at| at + 4);
+                let last = rest.find("\n  ]").map_or(0, |at| at + 1);
+                end = rest[last..].find('\n').map_or(rest.len(), |length| last + length);
             }
             outline.add(&rest[..end]);
             rest = rest.get(end + 1..).unwrap_or_default();
@@ -45,12 +48,16 @@ impl<'a> Outline<'a> {
         let mut cursor = Cursor(line);
         if line.starts_with(' ') {
             let block = self.functions.last_mut().and_then(|function| function.blocks.last_mut());
-            block.into_iter().for_each(|block| block.instructions.push(cursor));
+            let (instruction, location) = line.rsplit_once(", !dbg ").unwrap_or((line, ""));
+            if let Some(block) = block {
+                block.instructions.push(Cursor(instruction));
+                block.locations.push(Cursor(location).next());
+            }
             return;
         }
         let first = cursor.next();
         if cursor.eat(":") {
-            let block = Block { label: first, instructions: Vec::new() };
+            let block = Block { label: first, instructions: Vec::new(), locations: Vec::new() };
             if let Some(function) = self.functions.last_mut() {
                 function.blocks.push(block);
             }
