@@ -1,4 +1,4 @@
-//! The host and the OpenCL target agree with the reference on random kernels.
+//! The host, and the OpenCL and Vulkan targets, agree with the reference on random kernels.
 
 use std::process::Command;
 
@@ -16,12 +16,22 @@ fn the_host_agrees_with_the_reference() {
     }
 }
 
-#[test]
-fn an_opencl_driver_agrees_with_the_reference() {
+fn a_driver_agrees(device: &str, first_seed: &str) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_raddle-random"));
-    let output = command.args(["7", "6", "--device=opencl", "--no-sub-groups"]).output().unwrap();
+    let output =
+        command.args([first_seed, "6", "--no-sub-groups", "--device", device]).output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && report.starts_with("6 passed"), "{report}");
+}
+
+#[test]
+fn an_opencl_driver_agrees_with_the_reference() {
+    a_driver_agrees("opencl", "7");
+}
+
+#[test]
+fn a_vulkan_driver_agrees_with_the_reference() {
+    a_driver_agrees("vulkan", "7");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use raddle::Module;
 use raddle_producers::Producer;
-use raddle_workloads::{Size, Workload};
+use raddle_workloads::{Set, Size, Workload};
 
 fn results(
     workload: &Workload,
@@ -23,17 +23,24 @@ static FINDINGS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 /// The reference device must also find no mistake in them.
 fn all_agree(producer: Producer) {
     raddle::audit(|finding| FINDINGS.lock().unwrap().push(finding.to_string()));
+    agree(
+        producer,
+        Workload::all(Size::Small),
+        &[("reference", true), ("host", true), ("host", false)],
+    );
+}
+
+/// Each of `runs` is a device, and whether to check the launch.
+fn agree(producer: Producer, workloads: impl IntoIterator<Item = Workload>, runs: &[(&str, bool)]) {
     let mut failures = Vec::new();
-    for workload in Workload::all(Size::Small) {
+    for workload in workloads {
         let (spirv, expected) = (producer.compile(workload.source).unwrap(), workload.expected());
-        let failure = [("reference", true), ("host", true), ("host", false)].into_iter().find_map(
-            |(device, checked)| {
-                let results =
-                    results(&workload, &spirv, device, checked).map_err(|error| error.to_string());
-                let why = results.and_then(|results| expected.check(&results)).err()?;
-                Some(format!("{} on {device}, checked: {checked}: {why}", workload.name))
-            },
-        );
+        let failure = runs.iter().find_map(|&(device, checked)| {
+            let results =
+                results(&workload, &spirv, device, checked).map_err(|error| error.to_string());
+            let why = results.and_then(|results| expected.check(&results)).err()?;
+            Some(format!("{} on {device}, checked: {checked}: {why}", workload.name))
+        });
         failures.extend(failure);
     }
     failures.append(&mut FINDINGS.lock().unwrap());
@@ -43,6 +50,12 @@ fn all_agree(producer: Producer) {
 #[test]
 fn from_source() {
     all_agree(Producer::Source);
+}
+
+#[test]
+fn the_core_set_on_vulkan() {
+    let core = Workload::all(Size::Small).into_iter().filter(|it| matches!(it.set, Set::Core));
+    agree(Producer::Source, core, &[("vulkan", true), ("vulkan", false)]);
 }
 
 #[test]

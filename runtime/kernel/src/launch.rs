@@ -130,6 +130,8 @@ pub enum Cause {
     DivergentBarrier,
     /// It made an atomic access that is not aligned, on a device that cannot.
     MisalignedAtomic,
+    /// Its driver ended its loops before they were done.
+    OutOfTurns,
     /// There is no memory for its private or local variables.
     OutOfMemory(crate::OutOfMemory),
     /// It touched bytes that another work-item did, with nothing to order the two.
@@ -216,6 +218,10 @@ impl fmt::Display for Cause {
             Self::MisalignedAtomic => f.write_str(
                 "made an atomic access that is not aligned to its size; keep atomics out of packed \
                  structs",
+            ),
+            Self::OutOfTurns => f.write_str(
+                "did not run to its end, since the driver ends a kernel's loops after so many \
+                 turns in all (lavapipe: 65,535); give each work-item less to do, or run it on the host",
             ),
             Self::OutOfMemory(error) => write!(f, "could not run: {error}"),
             Self::DivergentBarrier => f.write_str(

@@ -16,12 +16,14 @@ mod link;
 pub mod maths;
 pub mod opencl_c;
 pub mod passes;
+pub mod portable;
 pub mod printf;
 mod read;
 mod rebase;
 pub mod reflect;
 pub mod source;
 mod storage;
+pub mod vulkan;
 
 pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;

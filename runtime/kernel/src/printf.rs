@@ -1,4 +1,4 @@
-//! OpenCL C's `printf`, for every target that runs on the CPU.
+//! OpenCL C's `printf`, for every target that formats on the CPU.
 
 use std::io::Write;
 
@@ -12,8 +12,21 @@ const LONGEST_FIELD: usize = 4095;
 /// 0. Each component of a vector is one of `values`. If the format is not valid, or the values do
 /// not suit it, it appends nothing and gives -1.
 pub fn format(globals: &Globals, format: u64, values: &[(Type, u64)], out: &mut Vec<u8>) -> i32 {
+    format_with(&|address| globals.string_at(address), format, values, out)
+}
+
+/// Gives the string at an address, if there is one.
+type Strings<'a> = &'a dyn Fn(u64) -> Option<Vec<u8>>;
+
+/// As [`format`], for addresses that are not the host's.
+pub(crate) fn format_with(
+    strings: Strings<'_>,
+    format: u64,
+    values: &[(Type, u64)],
+    out: &mut Vec<u8>,
+) -> i32 {
     let start = out.len();
-    if append(globals, format, values, out).is_some() {
+    if append(strings, format, values, out).is_some() {
         return 0;
     }
     out.truncate(start);
@@ -26,15 +39,20 @@ pub fn emit(text: &[u8]) {
     let _ = stdout.write_all(text).and_then(|()| stdout.flush());
 }
 
-fn append(globals: &Globals, format: u64, values: &[(Type, u64)], out: &mut Vec<u8>) -> Option<()> {
-    let format = globals.string_at(format)?;
+fn append(
+    strings: Strings<'_>,
+    format: u64,
+    values: &[(Type, u64)],
+    out: &mut Vec<u8>,
+) -> Option<()> {
+    let format = strings(format)?;
     let mut values = values.iter();
     for piece in pieces(&format)? {
         match piece {
             Piece::Byte(byte) => out.push(byte),
             Piece::Value(conversion) => {
                 let &(ty, bits) = values.next()?;
-                conversion.pad(conversion.field(globals, ty, bits)?, out);
+                conversion.pad(conversion.field(strings, ty, bits)?, out);
             }
         }
     }
@@ -141,7 +159,7 @@ impl<'a> Conversion<'a> {
         choices.iter().find(|choice| choice.0).map_or("", |choice| choice.1).to_owned()
     }
 
-    fn field(&self, globals: &Globals, ty: Type, bits: u64) -> Option<Field> {
+    fn field(&self, strings: Strings<'_>, ty: Type, bits: u64) -> Option<Field> {
         let body = match self.letter {
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' if ty.is_int() => {
                 return Some(self.integer(ty, bits));
@@ -153,7 +171,7 @@ impl<'a> Conversion<'a> {
             b'c' if ty.is_int() => vec![bits as u8],
             b'p' if ty.is_ptr() || ty == Type::I64 => format!("{bits:#x}").into_bytes(),
             b's' if ty.is_ptr() => {
-                let mut text = globals.string_at(bits)?;
+                let mut text = strings(bits)?;
                 text.truncate(self.precision.unwrap_or(usize::MAX));
                 text
             }

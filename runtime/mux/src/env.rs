@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 
+use crate::{Error, ErrorKind, Result};
+
 /// An environment variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,6 +20,15 @@ impl Variable {
     /// Its value. An empty one counts as none.
     pub fn get(&self) -> Option<OsString> {
         std::env::var_os(self.name).filter(|value| !value.is_empty())
+    }
+
+    /// Which of two words it is set to. The first is the default.
+    pub fn choice(&self, [usual, other]: [&'static str; 2]) -> Result<&'static str> {
+        let Some(value) = self.get() else { return Ok(usual) };
+        [usual, other].into_iter().find(|&word| value == word).ok_or_else(|| {
+            let message = format!("{} is {value:?}; set it to `{other}` or `{usual}`", self.name);
+            Error::new(ErrorKind::Configuration, message)
+        })
     }
 }
 
@@ -54,6 +65,7 @@ variables! {
     HOST_MEMORY: "all of it", "Caps the MiB of memory that a host device states, by which programs size their work";
     HOST_ISA: "the CPU's best", "Caps the host's instructions: `avx512`, `avx2`, `sse` or `generic`";
     OPENCL_INPUT: "`any`", "With `source`, OpenCL drivers are never given SPIR-V";
+    VULKAN_INPUT: "`any`", "With `written`, Vulkan drivers are never given a shader as it came";
     MPI_TIMEOUT: "60", "The seconds for which a rank may fail to join an MPI job, or be silent, before the job is ended; 0 for no limit";
     LLVM: "the system's, then rustup's", "The path of the libLLVM that the host compiles with";
     CLANG: "found on `PATH`", "The clang that compiles OpenCL C";

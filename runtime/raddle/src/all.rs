@@ -39,22 +39,39 @@ pub fn named(names: &[impl AsRef<str>]) -> Result<Vec<Device>> {
 ///
 /// A CPU is used through `host` if that is among them, or else through the first device that is one.
 /// The CPU of another MPI rank is its own. Other hardware is used through the first device with its
-/// UUID.
+/// UUID. A GPU whose OpenCL driver gives none is taken to be one of its vendor's that Vulkan has.
 pub fn distinct(devices: &[Device]) -> Vec<Device> {
     let has_host = devices.iter().any(|device| device.target() == "host");
     let is_cpu = |device: &Device| device.info().kind == DeviceKind::CPU;
     let is_our_cpu = |device: &Device| is_cpu(device) && device.target() != "mpi";
-    let mut kept = Vec::<Device>::new();
+    // Each, with whether another has been found to be the same.
+    let mut kept = Vec::<(Device, bool)>::new();
     for device in devices {
         let uuid = device.info().uuid;
         let is_new = match device.target() {
             "reference" => false,
             "host" => true,
             "mpi" if is_cpu(device) => true,
-            _ if is_cpu(device) => !has_host && !kept.iter().any(is_our_cpu),
-            _ => uuid == [0; 16] || kept.iter().all(|it| it.info().uuid != uuid),
+            _ if is_cpu(device) => !has_host && !kept.iter().any(|(it, _)| is_our_cpu(it)),
+            _ => {
+                let sure =
+                    kept.iter().position(|(it, _)| uuid != [0; 16] && it.info().uuid == uuid);
+                let may_be =
+                    |(it, is_paired): &(Device, bool)| !is_paired && seem_alike(it, device);
+                let same = sure.or_else(|| kept.iter().position(may_be));
+                same.map(|index| kept[index].1 = true).is_none()
+            }
         };
-        kept.extend(is_new.then(|| device.clone()));
+        kept.extend(is_new.then(|| (device.clone(), false)));
     }
-    kept
+    kept.into_iter().map(|(device, _)| device).collect()
+}
+
+/// Whether they are OpenCL's and Vulkan's GPUs of one vendor, and no UUIDs tell them apart.
+fn seem_alike(a: &Device, b: &Device) -> bool {
+    let (targets, a, b) = ([a.target(), b.target()], a.info(), b.info());
+    matches!(targets, ["opencl", "vulkan"] | ["vulkan", "opencl"])
+        && [a.kind, b.kind] == [DeviceKind::GPU; 2]
+        && [a.uuid, b.uuid].contains(&[0; 16])
+        && a.vendor == b.vendor
 }

@@ -67,6 +67,8 @@ pub fn registry() -> &'static Registry {
         registry.link::<raddle_reference::Reference>();
         #[cfg(feature = "opencl")]
         registry.link::<raddle_opencl::OpenCl>();
+        #[cfg(feature = "vulkan")]
+        registry.link::<raddle_vulkan::Vulkan>();
         if let Some(paths) = env::TARGET_PATH.get() {
             for path in std::env::split_paths(&paths) {
                 let load =

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl_sys::cl_mem;
 use raddle_mux::counted::object;
+use raddle_mux::lanes::Driver;
 use raddle_mux::{Callback, Command, Error, ErrorKind, Place, Result};
 use smallvec::SmallVec;
 
@@ -103,7 +104,7 @@ pub struct Commands {
     steps: Vec<Step>,
     _kept: Vec<Mem>,
     /// Whether it can only be [walked](Self::walk).
-    pub needs_host: bool,
+    needs_host: bool,
     groups: u64,
     pub groups_done: AtomicU64,
 }
@@ -116,9 +117,9 @@ unsafe impl Sync for Commands {}
 /// Steps that the driver has been given. Each has an event, since any may fail alone.
 #[derive(Default)]
 pub struct Batch {
-    pub events: SmallVec<[Event; 2]>,
+    events: SmallVec<[Event; 2]>,
     /// Why there are no more of them.
-    pub refusal: Option<Error>,
+    refusal: Option<Error>,
     /// The event of each timestamp, and where it goes.
     timestamps: Vec<(usize, *mut u64)>,
     report: Option<Report>,
@@ -145,17 +146,8 @@ impl Commands {
         Ok(Self { steps, _kept: kept, needs_host, groups, groups_done: AtomicU64::new(0) })
     }
 
-    /// Enqueues all of it, after what `batch` has already. It does not need the host.
-    ///
     /// # Safety
     /// All that the commands name stays valid until the batch has been [ended](Self::end).
-    pub unsafe fn send(&self, context: &Context, queue: &Queue, batch: &mut Batch) {
-        // SAFETY: the conditions are the same.
-        unsafe { self.send_steps(context, queue, 0..self.steps.len(), batch) }
-    }
-
-    /// # Safety
-    /// As for [`send`](Self::send).
     unsafe fn send_steps(
         &self,
         context: &Context,
@@ -193,7 +185,7 @@ impl Commands {
 
     /// Waits until a batch touches no more memory, and says how it went. Its `last` event may have
     /// been taken from it.
-    pub fn end(&self, context: &Context, batch: Batch, last: Option<&Event>) -> Result<()> {
+    fn end(&self, context: &Context, batch: Batch, last: Option<&Event>) -> Result<()> {
         let Batch { events, refusal, timestamps, report } = batch;
         let (last, earlier) = match (last, events.split_last()) {
             (Some(last), _) => (last, &events[..]),
@@ -216,7 +208,7 @@ impl Commands {
     ///
     /// # Safety
     /// All that the commands name is valid.
-    pub unsafe fn walk(
+    unsafe fn walk(
         &self,
         context: &Context,
         queue: &Queue,
@@ -252,12 +244,61 @@ impl Commands {
         }
         Ok(())
     }
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+impl Driver for Context {
+    const THREAD: &'static str = "raddle-opencl";
+
+    type Queue = Queue;
+    type Event = Event;
+    type Commands = Commands;
+    type Batch = Batch;
+    type Staging = Option<Staging>;
+
+    fn queue(&self) -> Result<Queue> {
+        Context::queue(self)
     }
 
-    pub fn count_groups(&self) {
-        self.groups_done.fetch_add(self.groups, Ordering::Relaxed);
+    fn needs_host(&self, commands: &Commands) -> bool {
+        commands.needs_host || self.device.is_synchronous
+    }
+
+    unsafe fn send(
+        &self,
+        queue: &Queue,
+        commands: &Commands,
+        after: &[&Event],
+    ) -> (Batch, Option<Event>) {
+        let mut batch = Batch::default();
+        if !after.is_empty() || commands.steps.is_empty() {
+            match queue.mark(after.iter().copied()) {
+                Ok(mark) => batch.events.push(mark),
+                Err(error) => batch.refusal = Some(error),
+            }
+        }
+        if batch.refusal.is_none() {
+            // SAFETY: the conditions are the same.
+            unsafe { commands.send_steps(self, queue, 0..commands.steps.len(), &mut batch) };
+        }
+        let end = if batch.refusal.is_none() { batch.events.pop() } else { None };
+        (batch, end)
+    }
+
+    fn end(&self, commands: &Commands, batch: Batch, end: Option<&Event>) -> Result<()> {
+        commands.end(self, batch, end)
+    }
+
+    unsafe fn walk(
+        &self,
+        queue: &Queue,
+        commands: &Commands,
+        staging: &mut Option<Staging>,
+    ) -> Result<()> {
+        // SAFETY: the conditions are the same.
+        unsafe { commands.walk(self, queue, staging) }
+    }
+
+    fn succeeded(commands: &Commands) {
+        commands.groups_done.fetch_add(commands.groups, Ordering::Relaxed);
     }
 }

@@ -133,10 +133,7 @@ impl Asker<'_> {
             if info.kind == DeviceKind::CPU { (1 << 20, 1 << 20) } else { (64 << 10, 64 << 20) };
         info.max_group_size =
             self.value::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE)?.clamp(1, 1 << 16) as u32;
-        // An image is a buffer to the driver, so these are only the host's.
-        (info.max_image_side, info.max_volume_side, info.max_image_layers) =
-            (1 << 16, 1 << 12, 1 << 12);
-        info.max_buffer_texels = 1 << 30;
+        raddle_mux::written::limit_images(&mut info);
         Ok(info)
     }
 }

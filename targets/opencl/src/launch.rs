@@ -4,20 +4,20 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use opencl_sys::*;
-use raddle_kernel::launch::{self, Grid};
-use raddle_kernel::opencl_c::{self, Operand, REPORT_WORDS, SCRATCH_BYTES, Takes};
-use raddle_kernel::passes::images::{Bindings, Descriptors};
-use raddle_mux::counted::object;
-use raddle_mux::{Argument, Error, ErrorKind, Launch, Region, Result};
+use raddle_kernel::launch::Grid;
+use raddle_kernel::opencl_c::{self, Takes};
+use raddle_kernel::portable::{self, Operand, REPORT_WORDS, SCRATCH_BYTES};
+use raddle_mux::written::Arguments;
+use raddle_mux::{Error, ErrorKind, Launch, Result};
 use smallvec::SmallVec;
 
 use crate::api::call;
 use crate::commands::{Recording, Step};
 use crate::context::Context;
 use crate::lock;
-use crate::memory::{Buffer, Image};
+use crate::memory::Buffer;
 use crate::objects::{Event, Mem, Queue, enqueue};
-use crate::program::{Code, Entry, MAX_ALIGNMENT};
+use crate::program::{Code, Entry};
 
 /// One argument of the driver's kernel.
 #[derive(Clone)]
@@ -97,14 +97,15 @@ impl Report {
 
     /// Reads what was fetched. `steps` are all those of the command buffer.
     pub fn read(self, context: &Context, steps: &[Step]) -> Result<()> {
-        let Some(number) = opencl_c::faulty_launch(&self.words) else {
+        let Some(number) = portable::faulty_launch(&self.words) else {
             lock(&context.reports).push(self);
             return Ok(());
         };
         let fault = match steps.get(number as usize) {
-            Some(Step::Run(Run { code, checked: Some(entry), .. })) => {
-                code.written.as_ref().map(|it| it.fault(&entry.module.ir, &self.words).to_string())
-            }
+            Some(Step::Run(Run { code, checked: Some(entry), .. })) => code
+                .written
+                .as_ref()
+                .map(|it| it.interface.fault(&entry.module.ir, &self.words).to_string()),
             _ => None,
         };
         Err(Error::new(
@@ -123,9 +124,8 @@ pub unsafe fn record(
 ) -> Result<()> {
     let (context, grid) = (recording.context, Grid::from(launch.grid));
     // SAFETY: the caller vouches for the handles.
-    let Resolved { operands, own, images } = unsafe { Resolved::new(&launch.arguments) }?;
-    let descriptors = Descriptors::of(&images);
-    let code = choose(entry, &grid, &operands, Bindings::of(&images))?;
+    let resolved = unsafe { Arguments::new(&launch.arguments, |it: &Buffer| it.base) }?;
+    let (own, code) = (passed(&resolved), choose(entry, &grid, &resolved)?);
     let push = |recording: &mut Recording<'_>,
                 arguments: Vec<Passed>,
                 global: [u64; 3],
@@ -145,8 +145,9 @@ pub unsafe fn record(
     };
     let Some(written) = &code.written else { return push(recording, own, grid.global, grid.local) };
     for part in opencl_c::parts(&grid) {
+        let (Arguments { operands, descriptors, .. }, number) = (&resolved, recording.steps.len());
         let facts =
-            written.facts(&grid, &part, &operands, &descriptors, recording.steps.len() as u32);
+            written.interface.facts(&grid, part.first_group, operands, descriptors, number as u32);
         let items = u64::from(part.local.iter().product::<u32>());
         let mut arguments = Vec::with_capacity(written.parameters.len());
         for takes in &written.parameters {
@@ -166,83 +167,29 @@ pub unsafe fn record(
     Ok(())
 }
 
-/// Each argument of a launch, in three forms.
-#[derive(Default)]
-struct Resolved<'a> {
-    /// For the facts of a written kernel.
-    operands: SmallVec<[Operand<'a>; 8]>,
-    /// For the driver.
-    own: Vec<Passed>,
-    /// For its bindings and descriptors, which heed only images and samplers.
-    images: SmallVec<[launch::Argument<'a>; 8]>,
-}
-
-impl<'a> Resolved<'a> {
-    /// # Safety
-    /// The handles are live ones of ours.
-    unsafe fn new(arguments: &[Argument<'a>]) -> Result<Self> {
-        let mut all = Self { own: Vec::with_capacity(arguments.len()), ..Self::default() };
-        let region = |buffer: &Buffer, offset, size| {
-            (Operand::Buffer { base: buffer.base, offset, size }, Passed::buffer(buffer.mem.raw()))
-        };
-        for argument in arguments {
-            let mut image = launch::Argument::Value(&[]);
-            let (operand, own) = match *argument {
-                Argument::Value(bytes) => {
-                    (Operand::Value(bytes.as_slice()), Passed::Bytes(SmallVec::from_slice(&bytes)))
-                }
-                Argument::Buffer(Region { buffer, offset, size }) => {
-                    // SAFETY: the caller vouches for the handle.
-                    region(&*unsafe { object(buffer.0) }, offset, size)
-                }
-                Argument::Null => {
-                    (Operand::Buffer { base: 0, offset: 0, size: 0 }, Passed::buffer(null_mut()))
-                }
-                Argument::Local(size) => (Operand::Local(size), Passed::Local(size)),
-                Argument::Image(handle) => {
-                    // SAFETY: as above.
-                    let Image { buffer, offset, layout } = &*unsafe { object::<Image>(handle.0) };
-                    image = launch::Argument::Image { address: null_mut(), layout: *layout };
-                    region(buffer, *offset, layout.bytes().unwrap_or(0))
-                }
-                Argument::Sampler(sampler) => {
-                    image = launch::Argument::Sampler(sampler.try_into()?);
-                    (Operand::Sampler, Passed::Bytes(SmallVec::new()))
-                }
-                _ => {
-                    return Err(Error::new(
-                        ErrorKind::Unsupported,
-                        "an OpenCL device takes no such argument",
-                    ));
-                }
-            };
-            all.operands.push(operand);
-            all.own.push(own);
-            all.images.push(image);
+/// Each argument as the driver takes it.
+fn passed(arguments: &Arguments<'_, Buffer>) -> Vec<Passed> {
+    let pass = |(operand, buffer): (&Operand<'_>, &Option<Arc<Buffer>>)| match *operand {
+        Operand::Value(bytes) => Passed::Bytes(SmallVec::from_slice(bytes)),
+        Operand::Buffer { .. } => {
+            Passed::buffer(buffer.as_ref().map_or(null_mut(), |it| it.mem.raw()))
         }
-        Ok(all)
-    }
+        Operand::Local(size) => Passed::Local(size),
+        _ => Passed::Bytes(SmallVec::new()),
+    };
+    arguments.operands.iter().zip(&arguments.buffers).map(pass).collect()
 }
 
 /// The build that assumes the most of this launch.
-fn choose(
-    entry: &Entry,
-    grid: &Grid,
-    operands: &[Operand<'_>],
-    bindings: Bindings,
-) -> Result<Arc<Code>> {
-    let (mut addresses, mut offsets) = (0, 0);
-    for operand in operands {
-        if let Operand::Buffer { base, offset, .. } = *operand {
-            addresses |= base | offset;
-            offsets |= offset;
-        }
-    }
-    let mut options = entry.options(bindings);
-    options.alignment = 1 << (addresses | MAX_ALIGNMENT).trailing_zeros();
+fn choose(entry: &Entry, grid: &Grid, arguments: &Arguments<'_, Buffer>) -> Result<Arc<Code>> {
+    let mut options = entry.options(arguments.bindings.clone());
+    options.alignment = arguments.alignment();
     // A module that is handed over takes its buffers to be aligned for any vector.
-    options.plain = offsets == 0
-        && addresses.is_multiple_of(128)
+    let is_whole = |operand: &Operand<'_>| match *operand {
+        Operand::Buffer { base, offset, .. } => offset == 0 && base.is_multiple_of(128),
+        _ => true,
+    };
+    options.plain = arguments.operands.iter().all(is_whole)
         && grid.offset == [0; 3]
         && (0..3)
             .all(|d| grid.group_count[d].checked_mul(grid.local[d].into()) == Some(grid.global[d]));

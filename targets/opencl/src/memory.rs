@@ -6,10 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use opencl_sys::*;
-use raddle_kernel::image::ImageLayout;
-use raddle_mux::counted::object;
 use raddle_mux::cpu::Memory;
-use raddle_mux::{DeviceKind, Flush, ImageInfo, MemoryKind, Pitched, Result};
+use raddle_mux::{DeviceKind, Flush, MemoryKind, Result};
 
 use crate::api::call;
 use crate::context::Context;
@@ -108,28 +106,4 @@ impl Buffer {
 }
 
 /// Texels in a buffer.
-pub struct Image {
-    pub buffer: Arc<Buffer>,
-    pub offset: u64,
-    pub layout: ImageLayout,
-}
-
-impl Image {
-    /// # Safety
-    /// The storage's handle is a live one of ours.
-    pub unsafe fn new(
-        context: &Arc<Context>,
-        info: &ImageInfo,
-        storage: Option<&Pitched>,
-    ) -> Result<Self> {
-        let mut layout = ImageLayout::try_from(*info)?;
-        let Some(&Pitched { region, pitches }) = storage else {
-            let size = layout.bytes().unwrap_or(u64::MAX) as usize;
-            let buffer = Arc::new(Buffer::new(context.clone(), size, MemoryKind::DeviceLocal)?);
-            return Ok(Self { buffer, offset: 0, layout });
-        };
-        layout.pitch = pitches;
-        // SAFETY: the caller vouches for the handle.
-        Ok(Self { buffer: unsafe { object(region.buffer.0) }, offset: region.offset, layout })
-    }
-}
+pub type Image = raddle_mux::written::Image<Buffer>;

@@ -9,15 +9,13 @@ use raddle_kernel::cache::Store;
 use raddle_kernel::ir::{self, Space};
 use raddle_kernel::opencl_c::{self, Options, WriteError, Written};
 use raddle_kernel::passes::images::Bindings;
+use raddle_kernel::portable::{MAX_ALIGNMENT, SUB_GROUP_SIZE};
 use raddle_mux::{DeviceKind, Error, ErrorKind, KernelInfo, Listing, Result, Specialization};
 
 use crate::api::{ask, call, make};
 use crate::context::Context;
 use crate::objects::{DriverKernel, Mem, Program};
 use crate::{handover, lock};
-
-/// No access of a written kernel is wider.
-pub const MAX_ALIGNMENT: u64 = 8;
 
 pub struct Module {
     pub context: Arc<Context>,
@@ -262,7 +260,7 @@ impl Entry {
     /// Off a CPU, registers limit a kernel's groups, and only a build tells how.
     pub fn info(&self) -> Result<KernelInfo> {
         let (mut info, device) = (KernelInfo::default(), &self.module.context.device.info);
-        info.sub_group_size = opencl_c::SUB_GROUP_SIZE;
+        info.sub_group_size = SUB_GROUP_SIZE;
         if device.kind != DeviceKind::CPU {
             let code = self.code(self.usual_options())?;
             info.max_group_size = code.max_group_size.min(device.max_group_size as usize) as u32;

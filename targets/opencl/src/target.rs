@@ -1,9 +1,10 @@
 //! The calls of the trait.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, OnceLock};
 
 use raddle_mux::counted::{into_handle, object, release};
+use raddle_mux::lanes::{self, Lanes, LazyLanes};
 use raddle_mux::{
     BufferHandle, Capabilities, Command, CommandsHandle, Completion, DeviceInfo, Error, ErrorKind,
     Flush, Format, ImageAccess, ImageHandle, ImageInfo, ImageKind, KernelHandle, KernelInfo,
@@ -16,11 +17,10 @@ use crate::commands::Commands;
 use crate::context::Context;
 use crate::describe::Description;
 use crate::drivers::{self, Platform};
-use crate::lanes::{Lanes, Points};
-use crate::lock;
 use crate::memory::{Buffer, Image};
 use crate::program::{Code, Entry, Module};
-use crate::semaphore::Semaphore;
+
+type Semaphore = lanes::Semaphore<Context>;
 
 /// The target. It loads the drivers when it is opened.
 pub struct OpenCl {
@@ -29,9 +29,7 @@ pub struct OpenCl {
 
 struct Device {
     description: Arc<Description>,
-    /// Made when the device is first used.
-    lanes: OnceLock<Arc<Lanes>>,
-    starting: Mutex<()>,
+    lanes: LazyLanes<Context>,
 }
 
 pub enum Kernel {
@@ -50,14 +48,7 @@ impl Open for OpenCl {
 impl OpenCl {
     /// A platform or a device that fails is left out. That is an error only if no other is left.
     pub(crate) fn of(platforms: &[Result<Platform>]) -> Result<Self> {
-        let is_source_only = match env::OPENCL_INPUT.get() {
-            Some(input) if input != "source" && input != "any" => {
-                let name = env::OPENCL_INPUT.name;
-                let message = format!("{name} is {input:?}; set it to `source` or `any`");
-                return Err(Error::new(ErrorKind::Configuration, message));
-            }
-            input => input.is_some_and(|input| input == "source"),
-        };
+        let is_source_only = env::OPENCL_INPUT.choice(["any", "source"])? == "source";
         let (mut devices, mut problems) = (Vec::new(), Vec::new());
         for platform in platforms {
             let Ok(platform) =
@@ -72,8 +63,8 @@ impl OpenCl {
                 if let Ok(Some(mut description)) = described.map_err(&mut note) {
                     description.spirv.retain(|_| !is_source_only);
                     builtins::drop_broken(&mut description);
-                    let (lanes, starting) = Default::default();
-                    devices.push(Device { description: Arc::new(description), lanes, starting });
+                    let lanes = LazyLanes::default();
+                    devices.push(Device { description: Arc::new(description), lanes });
                 }
             }
         }
@@ -87,18 +78,13 @@ impl OpenCl {
         &self.devices[device as usize].description
     }
 
-    fn lanes(&self, device: u32) -> Result<&Arc<Lanes>> {
-        let Device { description, lanes, starting } = &self.devices[device as usize];
-        let _alone = lanes.get().is_none().then(|| lock(starting));
-        match lanes.get() {
-            Some(lanes) => Ok(lanes),
-            None => Context::new(description.clone())
-                .map(|context| lanes.get_or_init(|| Arc::new(Lanes::new(Arc::new(context))))),
-        }
+    fn lanes(&self, device: u32) -> Result<&Arc<Lanes<Context>>> {
+        let Device { description, lanes } = &self.devices[device as usize];
+        lanes.get(|| Context::new(description.clone()).map(Arc::new))
     }
 
     fn context(&self, device: u32) -> Result<&Arc<Context>> {
-        Ok(&self.lanes(device)?.context)
+        Ok(self.lanes(device)?.driver())
     }
 }
 
@@ -160,12 +146,7 @@ unsafe impl Target for OpenCl {
         done: Completion,
     ) -> Result<()> {
         // SAFETY: the handles are live and of these types, and the caller keeps the commands valid.
-        unsafe {
-            let resolve = |points: List<'_, Point>| -> Points {
-                points.iter().map(|point| (object(point.semaphore.0), point.value)).collect()
-            };
-            self.lanes(device)?.dispatch(object(commands.0), resolve(waits), resolve(signals), done)
-        }
+        unsafe { self.lanes(device)?.dispatch(object(commands.0), &waits, &signals, done) }
     }
 
     unsafe fn buffer_address(&self, buffer: BufferHandle) -> Result<*mut u8> {
@@ -256,10 +237,7 @@ unsafe impl Target for OpenCl {
 
     unsafe fn help(&self, device: u32, until: Point) -> Result<()> {
         // SAFETY: the handle is live, and of this type.
-        if let Some(source) = unsafe { object::<Semaphore>(until.semaphore.0) }.source(until.value)
-        {
-            self.lanes(device)?.help(&source);
-        }
+        unsafe { self.lanes(device)?.help(until) };
         Ok(())
     }
 
@@ -291,8 +269,10 @@ unsafe impl Target for OpenCl {
         info: &ImageInfo,
         storage: Option<&Pitched>,
     ) -> Result<ImageHandle> {
+        let context = self.context(device)?.clone();
+        let allocate = |size| Buffer::new(context, size as usize, MemoryKind::DeviceLocal);
         // SAFETY: the storage's handle is live, and ours.
-        Ok(ImageHandle(into_handle(unsafe { Image::new(self.context(device)?, info, storage) }?)))
+        Ok(ImageHandle(into_handle(unsafe { Image::new(info, storage, allocate) }?)))
     }
 
     unsafe fn destroy_image(&self, image: ImageHandle) -> Result<()> {

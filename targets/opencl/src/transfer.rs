@@ -3,10 +3,11 @@
 
 use opencl_sys::*;
 use raddle_mux::counted::object;
-use raddle_mux::{Capabilities, Error, ErrorKind, Pitched, Place, Region, Result};
+use raddle_mux::written::{Start, locate};
+use raddle_mux::{Capabilities, Place, Region, Result};
 
 use crate::commands::{Recording, Step};
-use crate::memory::{Buffer, Image};
+use crate::memory::Buffer;
 use crate::objects::enqueue;
 use crate::staging::{self, Staged};
 
@@ -45,22 +46,14 @@ type Rows = (Spot, [usize; 2]);
 ///
 /// # Safety
 /// The handle is a live one of ours.
-unsafe fn rows(place: Place) -> Result<(Rows, usize)> {
-    Ok(match place {
-        Place::Host { address, pitches } => ((Spot::Host(address), sizes(pitches)), 1),
-        Place::Buffer(Pitched { region, pitches }) => {
-            // SAFETY: the caller vouches for the handle.
-            ((unsafe { Spot::of(region) }, sizes(pitches)), 1)
-        }
-        Place::Image { image, origin: [x, y, z] } => {
-            // SAFETY: as above.
-            let Image { buffer, offset, layout } = &*unsafe { object::<Image>(image.0) };
-            let (unit, [row, slice]) = (layout.format.size(), layout.pitch);
-            let start = offset + x * unit as u64 + y * row + z * slice;
-            ((Spot::Buffer(buffer.mem.raw(), start as usize), sizes(layout.pitch)), unit)
-        }
-        _ => return Err(Error::new(ErrorKind::Unsupported, "a block lies in an unknown place")),
-    })
+unsafe fn rows(place: Place) -> (Rows, usize) {
+    // SAFETY: the caller vouches for the handle.
+    let (start, pitches, unit) = unsafe { locate::<Buffer>(place) };
+    let spot = match start {
+        Start::Host(address) => Spot::Host(address),
+        Start::Buffer(buffer, offset) => Spot::Buffer(buffer.mem.raw(), offset as usize),
+    };
+    ((spot, sizes(pitches)), unit as usize)
 }
 
 fn sizes<const N: usize>(numbers: [u64; N]) -> [usize; N] {
@@ -139,7 +132,7 @@ impl Recording<'_> {
         texel: &[u8],
     ) -> Result<()> {
         // SAFETY: the caller vouches for the handle.
-        let ((to, _), [x, y, z]) = (unsafe { rows(place) }?, sizes(extent));
+        let ((to, _), [x, y, z]) = (unsafe { rows(place) }, sizes(extent));
         let (extent, size) = ([x * texel.len(), y, z], x * texel.len() * y * z);
         if is_packed(to, extent) {
             return self.fill(to.0, size, texel);
@@ -159,7 +152,7 @@ impl Recording<'_> {
         extent: [u64; 3],
     ) -> Result<()> {
         // SAFETY: the caller vouches for the handles.
-        let ((mut from, a), (to, b)) = unsafe { (rows(source)?, rows(destination)?) };
+        let ((mut from, a), (to, b)) = unsafe { (rows(source), rows(destination)) };
         let [x, y, z] = sizes(extent);
         let extent = [x * a.max(b), y, z];
         // Within one buffer, a driver takes only equal pitches, and may see an overlap where none is.

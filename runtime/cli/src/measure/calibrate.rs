@@ -94,9 +94,9 @@ fn gpu(name: Option<&str>) -> Result<Device> {
         return Ok(raddle::device(name)?);
     }
     let devices = raddle::devices();
-    let gpus: Vec<_> =
-        devices.iter().filter(|device| device.info().kind == DeviceKind::GPU).collect();
-    if let [only] = gpus[..] {
+    let mut gpus = raddle::distinct(&devices);
+    gpus.retain(|device| device.info().kind == DeviceKind::GPU);
+    if let [only] = &gpus[..] {
         return Ok(only.clone());
     }
     let names: Vec<_> = devices.iter().map(Device::to_string).collect();

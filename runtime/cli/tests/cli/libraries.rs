@@ -99,7 +99,7 @@ fn each_bad_library_is_reported_and_the_others_work() {
         .unwrap()
         .iter()
         .filter_map(|device| device["id"].as_str())
-        .filter(|id| !id.starts_with("opencl:"))
+        .filter(|id| !id.starts_with("opencl:") && !id.starts_with("vulkan:"))
         .collect();
     assert_eq!(devices, ["host:0", "reference:0", "longer:0", "shorter:0"]);
     for device in [

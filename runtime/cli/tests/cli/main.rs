@@ -22,3 +22,4 @@ mod sandbox;
 mod scheduling;
 mod shaders;
 mod source;
+mod vulkan;

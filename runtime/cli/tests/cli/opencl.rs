@@ -3,9 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
-use serde_json::Value;
-
-use crate::sandbox::{Ending, Sandbox, library};
+use crate::sandbox::{Ending, Sandbox, devices_of, filters, library, report};
 
 /// The tests that a driver compiles little for. docs/testing.md has the command for them all.
 const QUICK: &str = "devices:: buffers:: transfers:: blocks:: ordering:: failure:: threads:: callback \
@@ -26,21 +24,6 @@ fn command(sandbox: &Sandbox, line: &str) -> Command {
     let mut command = sandbox.command(line);
     command.env("OCL_ICD_VENDORS", sandbox.path("vendors")).env_remove("OCL_ICD_FILENAMES");
     command
-}
-
-fn report(command: &mut Command) -> Value {
-    serde_json::from_str(&Ending::of(command.arg("--json")).expect(0, &[]).out).unwrap()
-}
-
-fn opencl_devices(command: &mut Command) -> Vec<Value> {
-    let report = report(command);
-    assert_eq!(report["problems"], Value::Array(Vec::new()));
-    let is_ours = |device: &&Value| device["id"].as_str().unwrap().starts_with("opencl:");
-    report["devices"].as_array().unwrap().iter().filter(is_ours).cloned().collect()
-}
-
-fn filters(list: &str) -> String {
-    list.split_whitespace().map(|filter| format!(" --filter {filter}")).collect()
 }
 
 #[test]
@@ -64,7 +47,8 @@ fn a_synchronous_driver_passes_when_the_target_is_loaded() {
 fn every_device_is_listed_but_those_of_raddles_own_driver() {
     let sandbox = with_pocl();
     sandbox.write("vendors/raddle.icd", library("raddle_icd").to_str().unwrap());
-    let devices = opencl_devices(command(&sandbox, "devices").env("POCL_DEVICES", "basic basic"));
+    let devices =
+        devices_of("opencl", command(&sandbox, "devices").env("POCL_DEVICES", "basic basic"));
     assert_eq!(Vec::from_iter(devices.iter().map(|device| &device["kind"])), ["cpu", "cpu"]);
 }
 
@@ -72,17 +56,13 @@ fn every_device_is_listed_but_those_of_raddles_own_driver() {
 fn no_driver_means_no_device_and_no_error() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("vendors")).unwrap();
-    assert!(opencl_devices(&mut command(&sandbox, "devices")).is_empty());
+    assert!(devices_of("opencl", &mut command(&sandbox, "devices")).is_empty());
 }
 
 #[test]
 fn a_launch_on_the_host_loads_no_driver() {
     let sandbox = with_pocl();
-    sandbox.write(
-        "loud.c",
-        "#include <unistd.h>\n__attribute__((constructor)) void end(void) { _exit(9); }",
-    );
-    sandbox.cc("-shared loud.c -o libloud.so");
+    sandbox.build_loud_library();
     sandbox.write("vendors/loud.icd", sandbox.path("libloud.so").to_str().unwrap());
     Ending::of(&mut command(&sandbox, "run k.spv --kernel count --global 2 out=o:i32:2"))
         .expect(0, &[]);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bytemuck::Pod;
+use serde_json::Value;
 use tempfile::TempDir;
 
 /// Kernels that most tests can do with.
@@ -60,6 +61,30 @@ pub fn npy(descr: &str, shape: &str, data: &[impl Pod]) -> Vec<u8> {
     npy_file(1, &header, bytemuck::cast_slice(data))
 }
 
+/// What a command that succeeds says with `--json`.
+#[track_caller]
+pub fn report(command: &mut Command) -> Value {
+    serde_json::from_str(&Ending::of(command.arg("--json")).expect(0, &[]).out).unwrap()
+}
+
+/// The devices of one target that a `devices` command lists, with no problem.
+pub fn devices_of(target: &str, command: &mut Command) -> Vec<Value> {
+    let report = report(command);
+    assert_eq!(report["problems"], Value::Array(Vec::new()));
+    report["devices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["target"] == target)
+        .cloned()
+        .collect()
+}
+
+/// The options of `conformance` for the words of `list`.
+pub fn filters(list: &str) -> String {
+    list.split_whitespace().map(|filter| format!(" --filter {filter}")).collect()
+}
+
 impl Sandbox {
     /// It starts with `k.spv`, which holds the usual kernels.
     pub fn new() -> Self {
@@ -106,6 +131,15 @@ impl Sandbox {
         Ending::of(cc.current_dir(self.0.path())).expect(0, &[]);
     }
 
+    /// Builds `libloud.so`, which ends the process that loads it with the status 9.
+    pub fn build_loud_library(&self) {
+        self.write(
+            "loud.c",
+            "#include <unistd.h>\n__attribute__((constructor)) void end(void) { _exit(9); }",
+        );
+        self.cc("-shared loud.c -o libloud.so");
+    }
+
     /// `raddle` with the words of `line`.
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_raddle"));
@@ -122,8 +156,8 @@ impl Sandbox {
     }
 
     #[track_caller]
-    pub fn json(&self, line: &str) -> serde_json::Value {
-        serde_json::from_str(&self.succeeds(&format!("{line} --json")).out).unwrap()
+    pub fn json(&self, line: &str) -> Value {
+        report(&mut self.command(line))
     }
 
     /// Expects this exit status, an error with these words, and no new file.

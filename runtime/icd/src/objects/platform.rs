@@ -56,12 +56,15 @@ fn offered() -> Vec<raddle::Device> {
         |devices: &[_]| (devices.len() > 1).then(|| combined(&raddle::distinct(devices)))?;
     match asked.as_deref() {
         None => {
-            let devices = all_but(&["reference", "opencl"]);
+            let devices = all_but(&["reference", "opencl", "vulkan"]);
             let last = of_several(&devices);
             devices.into_iter().chain(last).collect()
         }
         Some([ALL]) => {
-            let devices = all_but(&["reference"]);
+            let mut devices = all_but(&["reference"]);
+            // Vulkan adds only the hardware that nothing else reaches.
+            let distinct = raddle::distinct(&devices);
+            devices.retain(|device| device.target() != "vulkan" || distinct.contains(device));
             of_several(&devices).into_iter().chain(devices).collect()
         }
         Some(names) => {

@@ -55,6 +55,24 @@ pub struct Global {
     pub relocations: Vec<Relocation>,
 }
 
+impl Global {
+    /// How many of its first bytes may start as other than zero.
+    pub(crate) fn initial_size(&self) -> u64 {
+        let ends = self.relocations.iter().map(|relocation| relocation.at + 8);
+        ends.fold(self.initial.len() as u64, u64::max)
+    }
+
+    /// Puts its first value into at least [`initial_size`](Self::initial_size) zeros. `address`
+    /// says where the variables lie that it points to.
+    pub(crate) fn initialize(&self, bytes: &mut [u8], address: impl Fn(GlobalId) -> u64) {
+        bytes[..self.initial.len()].copy_from_slice(&self.initial);
+        for &Relocation { at, target, addend } in &self.relocations {
+            let pointer = address(target).wrapping_add_signed(addend);
+            bytes[at as usize..][..8].copy_from_slice(&pointer.to_le_bytes());
+        }
+    }
+}
+
 /// A pointer in a variable's initial value.
 #[derive(Clone, Copy, Debug)]
 pub struct Relocation {

@@ -50,15 +50,23 @@ fn family_of(function: MathFn) -> &'static Family {
 ///
 /// If `ty` is neither `F32` nor `F64`.
 pub fn routine(function: MathFn, ty: Type) -> (&'static Module, FunctionId) {
+    find(family_of(function), function.name(), ty)
+}
+
+/// The routine of `exact.cl` with this name, which does an exact operation on a `ty` by other means.
+pub(crate) fn stand_in(name: &str, ty: Type) -> (&'static Module, FunctionId) {
+    find(family!("exact"), name, ty)
+}
+
+fn find(family: &'static Family, function: &str, ty: Type) -> (&'static Module, FunctionId) {
     let width = match ty {
         Type::F32 => 0,
         Type::F64 => 1,
-        _ => panic!("there is no {} of {ty}", function.name()),
+        _ => panic!("there is no {function} of {ty}"),
     };
-    let family = family_of(function);
     let module = family.modules[width]
         .get_or_init(|| crate::read(family.spirv[width], &[]).expect("the library is valid"));
-    let is_named = |name: &str| name.strip_prefix("raddle_") == Some(function.name());
+    let is_named = |name: &str| name.strip_prefix("raddle_") == Some(function);
     let export = module.exports.iter().find(|(name, _)| is_named(name));
     (module, export.expect("the library has every function").1)
 }

@@ -2,11 +2,12 @@
 //!
 //! They go through the types `T_a` and, where alignment is not proved, `T_u`, which may alias any.
 
+use super::addresses::{LOCAL_ZONE, PRIVATE_ZONE, ZONE_SHIFT, fixed_address};
 use super::expressions::{binary, literal, signed, signed_name, type_name};
 use super::function::Writer;
-use super::launch::{BUFFER_ADDRESS, BUFFER_SIZE, MISALIGNED, fact};
-use super::pointers::{LOCAL_ZONE, PRIVATE_ZONE, ZONE_SHIFT, fixed_address};
+use super::launch::fact;
 use crate::ir::{Allocation, AtomicOp, BinaryOp, Conversion, Op, Space, Type, Value};
+use crate::portable::interface::{BUFFER_ADDRESS, BUFFER_SIZE, MISALIGNED};
 use crate::reflect::ParameterKind;
 
 /// How far a pointer is followed back to its allocation.
@@ -56,7 +57,7 @@ impl Writer<'_> {
             address: literal(Type::I64, fixed_address(allocation, space)),
         };
         if let Allocation::Argument(index) = allocation {
-            let first = self.words[index as usize];
+            let first = self.interface.words[index as usize];
             home.size_text = fact(first + BUFFER_SIZE);
             if home.is_buffer() {
                 home.address = fact(first + BUFFER_ADDRESS);

@@ -5,14 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::access::Home;
+use super::addresses::{self, MAX_CODE, MAX_SIZE};
 use super::expressions::{self, HALF_FUNCTIONS, literal, type_name};
-use super::launch::{self, BUFFER_OFFSET, LAUNCH, Takes, UNREACHABLE, answer, fact};
-use super::pointers::{self, FULL_ALIGNMENT, MAX_CODE, MAX_SIZE, Pointer};
+use super::launch::{self, Takes, answer, fact};
 use super::{KERNEL_NAME, Lacking, Options, Written};
 use crate::ir::{
-    Allocation, Block, Edge, Exit, Function, GlobalId, Module, Op, Query, Space, Type, Value,
+    Allocation, Block, Edge, Exit, Function, Global, GlobalId, Module, Op, Query, Space, Type,
+    Value,
 };
 use crate::passes::edit::floating_uses;
+use crate::portable::interface::{BUFFER_OFFSET, LAUNCH, UNREACHABLE, little_endian};
+use crate::portable::pointers::{self, Pointer};
+use crate::portable::{Interface, MAX_ALIGNMENT, scratch_argument};
 use crate::reflect::{ParameterKind, Signature};
 
 /// A bound on what is spelled out in the text. Devices hold far less.
@@ -27,8 +31,7 @@ pub struct Writer<'a> {
     pub function: &'a Function,
     pub options: &'a Options,
     pub pointers: FxHashMap<Value, Pointer>,
-    /// The first word of each argument among the facts.
-    pub words: Vec<usize>,
+    pub interface: Interface,
     /// All that a pointer of unknown origin may point into.
     pub reachable: Vec<Allocation>,
     /// The allocations that are accessed, by their codes.
@@ -55,7 +58,7 @@ pub fn write(
         function,
         options,
         pointers: FxHashMap::default(),
-        words: launch::argument_words(signature),
+        interface: Interface::new(signature, function),
         reachable: reachable(module, signature, function),
         accessed: BTreeMap::new(),
         extensions: BTreeSet::new(),
@@ -71,12 +74,12 @@ pub fn write(
         return Err("millions of variables, or one of 64 GiB");
     }
     let constants = module.globals.iter().filter(|global| global.space == Space::Constant);
-    if constants.map(pointers::initial_size).fold(0, u64::saturating_add) > MAX_CONSTANT_BYTES {
+    if constants.map(Global::initial_size).fold(0, u64::saturating_add) > MAX_CONSTANT_BYTES {
         return Err("constants of more than 256 MiB");
     }
     let alignment = |allocation| match writer.home(allocation).is_buffer() {
-        true => 1 << options.alignment.max(1).trailing_zeros().min(FULL_ALIGNMENT.ilog2()),
-        false => FULL_ALIGNMENT,
+        true => 1 << options.alignment.max(1).trailing_zeros().min(MAX_ALIGNMENT.ilog2()),
+        false => MAX_ALIGNMENT,
     };
     writer.pointers = pointers::trace(function, alignment);
     writer.blocks()?;
@@ -86,7 +89,7 @@ pub fn write(
 fn reachable(module: &Module, signature: &Signature, function: &Function) -> Vec<Allocation> {
     let named =
         floating_uses(function).into_iter().filter_map(|it| Allocation::of(function[it].op));
-    let named = named.filter(|&it| it != Allocation::Argument(launch::scratch_argument(signature)));
+    let named = named.filter(|&it| it != Allocation::Argument(scratch_argument(signature)));
     let arguments = signature.parameters.iter().zip(0..);
     let arguments = arguments
         .filter(|(it, _)| matches!(it.kind, ParameterKind::Buffer(_) | ParameterKind::Local));
@@ -253,7 +256,8 @@ impl Writer<'_> {
 
     /// A field of an argument, which may lie across two words of the facts.
     fn field(&self, argument: u32, offset: usize, ty: Type) -> String {
-        let (word, shift) = (self.words[argument as usize] + offset / 8, offset as u32 % 8 * 8);
+        let (word, shift) =
+            (self.interface.words[argument as usize] + offset / 8, offset as u32 % 8 * 8);
         let mut bits = format!("{} >> {shift}", fact(word));
         if shift + ty.bits() > 64 {
             bits += &format!(" | {} << {}", fact(word + 1), 64 - shift);
@@ -295,7 +299,7 @@ impl Writer<'_> {
             };
             all.push((Takes::Argument(index), format!("{ty}arg{index}")));
         }
-        let scratch = launch::scratch_argument(self.signature);
+        let scratch = scratch_argument(self.signature);
         if self.accessed.contains_key(&Allocation::Argument(scratch).code()) {
             all.push((Takes::Scratch, format!("local ulong *arg{scratch}")));
         }
@@ -321,7 +325,7 @@ impl Writer<'_> {
             match (*allocation, space) {
                 (Allocation::Argument(_), _) if self.options.plain || *space == Space::Local => {}
                 (Allocation::Argument(index), _) => {
-                    let offset = fact(self.words[index as usize] + BUFFER_OFFSET);
+                    let offset = fact(self.interface.words[index as usize] + BUFFER_OFFSET);
                     inside += &format!("    {name} += {offset};\n");
                 }
                 (Allocation::Global(id), Space::Global) => {
@@ -329,10 +333,10 @@ impl Writer<'_> {
                         &format!("    global uchar *{name} = variables + {}UL;\n", offsets[&id]);
                 }
                 (Allocation::Global(id), Space::Constant) => {
-                    let size = pointers::initial_size(&self.module.globals[id.index()]);
+                    let size = self.module.globals[id.index()].initial_size();
                     let mut bytes = vec![0; size.max(1) as usize];
-                    pointers::initialize(self.module, id, &mut bytes);
-                    let numbers = bytes.chunks(8).map(launch::little_endian);
+                    addresses::initialize(self.module, id, &mut bytes);
+                    let numbers = bytes.chunks(8).map(little_endian);
                     let numbers: String =
                         numbers.map(|word| format!("\n    {word:#x}UL,")).collect();
                     outside += &format!("constant ulong {name}[{words}] = {{{numbers}\n}};\n");
@@ -371,7 +375,7 @@ impl Writer<'_> {
         let [outside, inside] = self.allocations();
         let mut code =
             [&inside, "    int second;\n", &self.variables, &self.body, &self.ending()].concat();
-        let facts = launch::facts_in(&code, self.words[self.words.len() - 1]);
+        let facts = launch::facts_in(&code, self.interface.count());
         if 8 * (parameters.len() + facts.len()) <= self.options.parameter_bytes {
             parameters.extend(
                 facts
@@ -403,9 +407,7 @@ impl Writer<'_> {
             text,
             parameters: takes,
             extensions: self.extensions.into_iter().collect(),
-            signature: self.signature.clone(),
-            slots: self.function.slots.clone(),
-            words: self.words,
+            interface: self.interface,
         }
     }
 }

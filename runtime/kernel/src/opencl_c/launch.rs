@@ -3,63 +3,31 @@
 use std::array::from_fn;
 use std::collections::BTreeSet;
 
-use super::pointers::initialize;
-use super::{Written, expressions::literal};
+use super::addresses::initialize;
+use super::expressions::literal;
 use crate::OutOfMemory;
-use crate::ir::{Allocation, GlobalId, Module, Query, Space, Type};
-use crate::launch::{Cause, Fault, Grid};
-use crate::passes::images::Descriptors;
-use crate::reflect::{Parameter, ParameterKind, Signature};
-
-/// The local memory of [`Takes::Scratch`] for each work-item of the group.
-pub const SCRATCH_BYTES: u64 = 9;
-
-/// The 64-bit words of [`Takes::Report`]: the launch's number plus 1, the global id, then the code of the allocation,
-/// the offset, the size, the limit and whether it wrote.
-pub const REPORT_WORDS: usize = 9;
-
-/// Codes that no allocation has.
-pub(super) const UNREACHABLE: u64 = 4;
-pub(super) const MISALIGNED: u64 = 8;
+use crate::ir::{GlobalId, Module, Query, Space, Type};
+use crate::launch::Grid;
+use crate::portable::SUB_GROUP_SIZE;
+use crate::portable::interface::{
+    FIRST_GROUP, FIRST_ID, GLOBAL_SIZE, GROUP_COUNT, LOCAL_SIZE, OFFSET,
+};
 
 /// What a parameter of a written kernel takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Takes {
     /// The argument with this index: local memory, or the whole buffer of a region or an image.
     Argument(u32),
-    /// This word of [`Written::facts`].
+    /// This word of [the facts](crate::portable::Interface::facts).
     Fact(u32),
-    /// A buffer of [`Written::facts`], if they would not fit among the parameters.
+    /// A buffer of [the facts](crate::portable::Interface::facts), if they would not fit among the parameters.
     Facts,
-    /// Local memory of [`SCRATCH_BYTES`] for each work-item.
+    /// Local memory of [`SCRATCH_BYTES`](crate::portable::SCRATCH_BYTES) for each work-item.
     Scratch,
     /// The module's one buffer that started as its [`initial_variables`].
     Variables,
-    /// A buffer of [`REPORT_WORDS`] zeros, for [`faulty_launch`]. Launches may share one.
+    /// A buffer of [`REPORT_WORDS`](crate::portable::REPORT_WORDS) zeros. Launches may share one.
     Report,
-}
-
-/// What the facts say of one argument.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Operand<'a> {
-    /// The bytes of a value.
-    Value(&'a [u8]),
-    /// A region of a buffer, or the texels of an image. A null one is all zeros.
-    Buffer {
-        /// Where the kernel is told that the whole buffer starts: aligned as it really is, such that
-        /// no two buffers meet and all end below 2⁶⁰. A pointer that is kept in memory stays good for
-        /// later launches in which its buffer is an argument with the same base.
-        base: u64,
-        /// The region's first byte in the buffer.
-        offset: u64,
-        /// Its size in bytes.
-        size: u64,
-    },
-    /// This many bytes of local memory.
-    Local(u64),
-    /// A sampler, which is in the text.
-    Sampler,
 }
 
 /// Groups of one size, which are enqueued together, with no offset.
@@ -70,7 +38,8 @@ pub struct Part {
     pub global: [u64; 3],
     /// The size of their groups.
     pub local: [u32; 3],
-    first_group: [u64; 3],
+    /// The first of those groups in the whole grid.
+    pub first_group: [u64; 3],
 }
 
 /// The groups of `grid` that are to run, as up to 8 parts: short groups need their own.
@@ -115,42 +84,6 @@ pub(super) fn variable_offsets(module: &Module) -> impl Iterator<Item = (GlobalI
     })
 }
 
-/// The index that the scratch memory has as an argument in the IR.
-pub(super) fn scratch_argument(signature: &Signature) -> u32 {
-    signature.parameters.len() as u32
-}
-
-/// Where the facts hold each of these, as three words. The number of dimensions is word 0.
-const FIRST_ID: usize = 1;
-const FIRST_GROUP: usize = 4;
-const GLOBAL_SIZE: usize = 7;
-const LOCAL_SIZE: usize = 10;
-const GROUP_COUNT: usize = 13;
-const OFFSET: usize = 16;
-/// What a fault is reported under.
-pub(super) const LAUNCH: usize = 19;
-const ARGUMENTS: usize = 20;
-
-/// The words of a buffer, from its first.
-pub(super) const BUFFER_SIZE: usize = 0;
-pub(super) const BUFFER_ADDRESS: usize = 1;
-pub(super) const BUFFER_OFFSET: usize = 2;
-
-/// The first word of each argument, and then the end.
-pub(super) fn argument_words(signature: &Signature) -> Vec<usize> {
-    let words = |parameter: &Parameter| match parameter.kind {
-        ParameterKind::Value => parameter.data.size().div_ceil(8) as usize,
-        ParameterKind::Buffer(_) => 3,
-        ParameterKind::Local => 1,
-        ParameterKind::Image(_) | ParameterKind::Sampler => 0,
-    };
-    let ends = signature.parameters.iter().scan(ARGUMENTS, |end, parameter| {
-        *end += words(parameter);
-        Some(*end)
-    });
-    [ARGUMENTS].into_iter().chain(ends).collect()
-}
-
 const FACT: &str = "fact";
 
 pub(super) fn fact(word: usize) -> String {
@@ -188,79 +121,7 @@ pub(super) fn answer(query: Query, plain: bool) -> String {
         Query::LocalLinearId => {
             "get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2))".into()
         }
-        Query::SubGroupMaxSize => literal(Type::I64, super::SUB_GROUP_SIZE.into()),
+        Query::SubGroupMaxSize => literal(Type::I64, SUB_GROUP_SIZE.into()),
         Query::Lane => literal(Type::I64, 0),
     }
-}
-
-/// The number of the first launch that had a fault, if any had.
-pub fn faulty_launch(report: &[u64; REPORT_WORDS]) -> Option<u32> {
-    (report[0] as u32).checked_sub(1)
-}
-
-impl Written {
-    /// The facts of one part of a launch whose arguments suit the kernel. A fault is reported under
-    /// `number`, which is not `u32::MAX`.
-    pub fn facts(
-        &self,
-        grid: &Grid,
-        part: &Part,
-        operands: &[Operand<'_>],
-        images: &Descriptors,
-        number: u32,
-    ) -> Vec<u64> {
-        let local = grid.local.map(u64::from);
-        let first_id = from_fn(|d| grid.offset[d].wrapping_add(part.first_group[d] * local[d]));
-        let sizes = [first_id, part.first_group, grid.global, local, grid.groups(), grid.offset];
-        let mut words = Vec::with_capacity(self.words[self.words.len() - 1]);
-        words.push(grid.dimensions.into());
-        words.extend(sizes.as_flattened());
-        words.push(u64::from(number) + 1);
-        for (operand, &end) in operands.iter().zip(&self.words[1..]) {
-            match *operand {
-                Operand::Value(bytes) => words.extend(bytes.chunks(8).map(little_endian)),
-                Operand::Buffer { base, offset, size } => {
-                    words.extend([size, base + offset, offset])
-                }
-                Operand::Local(size) => words.push(size),
-                Operand::Sampler => {}
-            }
-            words.resize(end, 0);
-        }
-        words.extend(images.bytes().chunks(8).map(little_endian));
-        words
-    }
-
-    /// The fault in a report whose [`faulty_launch`] is of this kernel, which is one of `module`.
-    pub fn fault(&self, module: &Module, report: &[u64; REPORT_WORDS]) -> Fault {
-        let &[_, x, y, z, code, offset, size, limit, writes] = report;
-        let exists = |allocation: &Allocation| match *allocation {
-            Allocation::Argument(index) => (index as usize) < self.signature.parameters.len(),
-            Allocation::Global(id) => id.index() < module.globals.len(),
-            Allocation::Slot(id) => id.index() < self.slots.len(),
-        };
-        let describe = |allocation| module.describe(allocation, &self.signature, &self.slots);
-        let cause = match (code, Allocation::from_code(code).filter(exists)) {
-            (UNREACHABLE, _) => Cause::Unreachable,
-            (MISALIGNED, _) => Cause::MisalignedAtomic,
-            (_, None) => Cause::WildPointer,
-            (_, Some(allocation @ Allocation::Global(id)))
-                if writes != 0 && module.globals[id.index()].space == Space::Constant =>
-            {
-                Cause::WriteToConstant(describe(allocation))
-            }
-            (_, Some(allocation)) => Cause::OutOfBounds {
-                allocation: describe(allocation),
-                allocation_size: limit,
-                offset: offset as i64,
-                size,
-                writes: writes != 0,
-            },
-        };
-        Fault::new(&self.signature.name, [x, y, z], cause)
-    }
-}
-
-pub(super) fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }

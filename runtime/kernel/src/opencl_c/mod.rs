@@ -2,35 +2,26 @@
 //!
 //! Integers are unsigned, so they wrap; memory is bytes, so layouts are exact; and no name of the
 //! module enters the text. OpenCL C 1.2 has no generic pointers, no variables at program scope and
-//! no short groups, so `pointers` become numbers and `launch` supplies the rest as arguments.
-//! `function` writes the control flow, and `expressions`, `access` and `print` the nodes, once
-//! `images` and `collectives` have been lowered.
+//! no short groups, so pointers become `addresses` and `launch` supplies the rest as arguments.
+//! `function` writes the control flow, and `expressions`, `access` and `print` the nodes, of the
+//! kernel in its [`portable`] form.
 
 mod access;
-mod collectives;
+mod addresses;
 mod expressions;
 mod function;
-mod images;
 mod launch;
-mod leavers;
-mod pointers;
 mod print;
 
 use crate::analysis::Bounds;
-use crate::ir::{Kernel, Module, Slot};
+use crate::ir::{Kernel, Module};
 use crate::passes::images::Bindings;
-use crate::passes::{self, Context, TooLarge};
-use crate::reflect::Signature;
-pub use launch::{
-    Operand, Part, REPORT_WORDS, SCRATCH_BYTES, Takes, faulty_launch, initial_variables, parts,
-};
+use crate::passes::{self, TooLarge};
+use crate::portable::{self, Interface, Lowered, SUB_GROUP_SIZE};
+pub use launch::{Part, Takes, initial_variables, parts};
 
 /// The name of the one kernel in the text.
 pub const KERNEL_NAME: &str = "raddle_kernel";
-
-/// A sub-group is one work-item, since OpenCL C 1.2 has no way for more to meet without the rest of
-/// their group.
-pub const SUB_GROUP_SIZE: u32 = 1;
 
 /// What the text may assume of its launches, and what it must do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -94,10 +85,8 @@ pub struct Written {
     pub parameters: Vec<Takes>,
     /// The extensions that the device must have, sorted.
     pub extensions: Vec<&'static str>,
-    signature: Signature,
-    slots: Vec<Slot>,
-    /// The first word of each argument among the facts, and then the end.
-    words: Vec<usize>,
+    /// Its facts and its faults.
+    pub interface: Interface,
 }
 
 /// Writes `kernel`, which is one of `module`.
@@ -108,22 +97,11 @@ pub fn write(module: &Module, kernel: &Kernel, options: &Options) -> Result<Writ
         return Err(unsupported("a required size of sub-groups"));
     }
     let _mode = crate::DefaultFloatMode::enter();
-    let context = Context { module, bounds: Bounds::default() };
-    let mut function = passes::inline(module, kernel.function)
-        .map_err(|error| WriteError::TooLarge(signature.name.clone(), error))?;
-    passes::optimize(&context, &mut function);
-    if options.checked {
-        passes::check_bounds(module, signature, &mut function);
-    }
-    let with_table = images::lower(module, signature, &options.bindings, &mut function);
-    let (module, signature) =
-        (with_table.as_ref().unwrap_or(module), &images::signature(signature));
-    passes::lower_copies(&mut function);
-    collectives::lower(&mut function, launch::scratch_argument(signature));
-    print::narrow_floats(&mut function);
-    passes::simplify(&Context { module, ..context }, &mut function);
-    let may_end_early = options.checked || leavers::has_leavers(&function);
+    let Lowered { module, signature, mut function } =
+        portable::lower(module, kernel, options.checked, &options.bindings, Bounds::default())
+            .map_err(|error| WriteError::TooLarge(signature.name.clone(), error))?;
+    let may_end_early = options.checked || portable::has_leavers(&function);
     let turn = may_end_early.then(|| passes::join_barriers(&mut function)).flatten();
-    passes::debug_verify(module, &function, "join_barriers");
-    function::write(module, signature, &function, turn, options).map_err(unsupported)
+    passes::debug_verify(&module, &function, "join_barriers");
+    function::write(&module, &signature, &function, turn, options).map_err(unsupported)
 }

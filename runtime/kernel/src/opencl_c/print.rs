@@ -1,32 +1,12 @@
 //! `printf`, whose format and strings must be literals. Each vector is printed as its components.
 
 use super::Lacking;
+use super::addresses::fixed_address;
 use super::expressions::{literal, signed, type_name};
 use super::function::Writer;
-use super::pointers::fixed_address;
 use crate::analysis::constant_offset;
-use crate::ir::{Allocation, Conversion, Function, Op, Space, Type, Value};
+use crate::ir::{Allocation, Space, Type, Value};
 use crate::printf::{self, Piece};
-
-/// Prints as a float what is a double only because C promotes it, so that a device needs none.
-pub fn narrow_floats(function: &mut Function) {
-    let calls: Vec<Value> = function.body().filter(|&it| function[it].op == Op::Print).collect();
-    for call in calls {
-        for index in 1..function[call].args.len() {
-            let node = &function[function[call].args[index]];
-            let exact = |bits| {
-                Some(f64::from_bits(bits) as f32).filter(|&x| f64::from(x).to_bits() == bits)
-            };
-            function[call].args[index] = match (node.ty, node.op) {
-                (Type::F64, Op::Convert(Conversion::Float)) => node.args[0],
-                (Type::F64, Op::Const(bits)) if let Some(x) = exact(bits) => {
-                    function.constant(Type::F32, x.to_bits().into())
-                }
-                _ => continue,
-            };
-        }
-    }
-}
 
 /// A string literal. Whatever could end it, or mean more than itself, is escaped.
 fn quoted(bytes: &[u8]) -> String {

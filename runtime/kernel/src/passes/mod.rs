@@ -26,6 +26,7 @@ pub use dead::remove_dead;
 pub use inline::{TooLarge, inline};
 pub use loop_form::{passed_on, put_in_loop_form};
 pub(crate) use one_barrier::join_barriers;
+pub(crate) use promote::add_temporary;
 pub use promote::{demote, promote};
 pub use reducible::make_reducible;
 pub use simplify::{Context, simplify};

@@ -228,7 +228,7 @@ fn insert(builder: &mut Builder<'_>, whole: Value, distance: u64, part: Value) -
 }
 
 /// Adds a variable that holds one value of `ty`, and gives its address.
-pub(super) fn add_temporary(function: &mut Function, ty: Type) -> Value {
+pub(crate) fn add_temporary(function: &mut Function, ty: Type) -> Value {
     let slot = function.add_slot(Slot { name: None, size: ty.size(), align: ty.size() });
     function.floating(Op::Slot(slot), Type::Ptr(Space::Private))
 }

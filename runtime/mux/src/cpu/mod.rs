@@ -22,11 +22,5 @@ pub use pool::Pool;
 pub use semaphore::Semaphore;
 pub use target::CpuTarget;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use crate::counted::{into_handle, object, release};
-
-/// No lock here is held across code that can panic, so poison means nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::lock;

@@ -31,7 +31,7 @@ unsafe impl<const OPENS: bool> Engine for Small<OPENS> {
         assert!(OPENS, "no driver");
         let mut info = DeviceInfo::default();
         info.max_buffer_bytes = 1 << 20;
-        info.kind = DeviceKind::GPU;
+        (info.kind, info.vendor) = (DeviceKind::GPU, raddle_mux::Name::new("Nobody"));
         let with_uuid = |byte| {
             info.uuid = [byte; 16];
             info
@@ -72,6 +72,17 @@ fn devices_with_one_uuid_count_once() {
     registry.link::<CpuTarget<Small<true>>>();
     let all = registry.devices();
     assert_eq!(raddle::distinct(&all), [0, 1, 3, 4].map(|index| all[index].clone()));
+}
+
+#[test]
+fn a_gpu_that_two_targets_see_counts_once_even_if_one_gives_no_uuid() {
+    let [first, second] = ["opencl", "vulkan"].map(|name| {
+        let target = <CpuTarget<Small<true>> as raddle_mux::Open>::open().unwrap();
+        Device::of_target(name, std::sync::Arc::new(target)).unwrap()
+    });
+    assert_eq!(raddle::distinct(&[first[0].clone(), second[2].clone()]), first[..1]);
+    let devices = [&first[1], &second[0], &second[4]].map(Device::clone);
+    assert_eq!(raddle::distinct(&devices), [first[1].clone(), second[4].clone()]);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use std::fmt::Write;
 
 use raddle_kernel::passes::images::{Bindings, lower_images};
-use raddle_kernel::{ReadError, ir, opencl_c, passes, read};
+use raddle_kernel::{ReadError, ir, opencl_c, passes, read, vulkan};
 
 use crate::harness::assembly::{Assembly, EMPTY};
 use crate::harness::{Producer, build};
@@ -103,8 +103,10 @@ fn mutate(all: &mut Vec<Vec<u32>>, random: &mut fastrand::Rng) {
     }
 }
 
-/// Puts what the reader has accepted through the lowering of images, and the writer of OpenCL C.
+/// Puts what the reader has accepted through the lowering of images, and the two writers.
 fn lower(module: &ir::Module) {
+    let mut driver = vulkan::Driver::default();
+    driver.habits = vulkan::Habits::PERFECT;
     for kernel in &module.kernels {
         let signature = &kernel.signature;
         if let Ok(mut function) = passes::inline(module, kernel.function) {
@@ -112,6 +114,7 @@ fn lower(module: &ir::Module) {
             ir::verify(module, &function).unwrap();
         }
         _ = opencl_c::write(module, kernel, &opencl_c::Options::new(true));
+        _ = vulkan::write(module, kernel, &vulkan::Options::new(driver, true, [4, 1, 1]));
     }
 }
 

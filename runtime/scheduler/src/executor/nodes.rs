@@ -4,13 +4,12 @@
 //! seen from outside of memory, which keep their place among all that semaphores order them with.
 //! An end waits for its commands, and for the ends that its dispatch waits for.
 
-use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use raddle_mux::Completion;
+use raddle_mux::{Completion, Timeline};
 use smallvec::SmallVec;
 
 use super::effects::{Effect, Garbage};
@@ -22,7 +21,7 @@ use crate::division::Division;
 use crate::job::{Admission, Terms};
 use crate::room::Seat;
 use crate::target::{Commands, Store};
-use crate::{Error, Event, Result, Strategy, lock};
+use crate::{Error, Event, Result, Strategy};
 
 /// Nodes are numbered as they come, and wait only for lower numbers.
 pub(crate) type NodeId = u64;
@@ -58,61 +57,8 @@ impl Cause {
     }
 }
 
-/// It is locked only under the state's lock.
-#[derive(Default)]
-pub(crate) struct Semaphore(Mutex<Count>);
-
-#[derive(Default)]
-struct Count {
-    value: u64,
-    failure: Option<Arc<Cause>>,
-    /// What those two will be once the ends that are being reported have been. The program may hear
-    /// of one and submit more meanwhile, which must not overtake it.
-    fate: (u64, Option<Arc<Cause>>),
-    /// Rising values, each with the end that is to signal it.
-    promised: VecDeque<(u64, NodeId)>,
-}
-
-impl Semaphore {
-    /// The end that is to bring it to `value`, unless that is settled.
-    pub(super) fn signaller(&self, value: u64) -> Option<NodeId> {
-        let Count { value: reached, failure, promised, .. } = &*lock(&self.0);
-        let first = promised.get(promised.partition_point(|it| it.0 < value));
-        first.filter(|_| *reached < value && failure.is_none()).map(|it| it.1)
-    }
-
-    fn failure(&self, value: u64) -> Option<Arc<Cause>> {
-        let count = lock(&self.0);
-        count.failure.clone().filter(|_| count.value < value)
-    }
-
-    fn promise(&self, value: u64, end: NodeId) {
-        let promised = &mut lock(&self.0).promised;
-        if promised.back().is_none_or(|last| last.0 < value) {
-            promised.push_back((value, end));
-        }
-    }
-
-    fn decide(&self, value: u64, failure: Option<&Arc<Cause>>) {
-        if let (reached, fails @ None) = &mut lock(&self.0).fate {
-            match failure {
-                None => *reached = value.max(*reached),
-                Some(cause) => *fails = Some(cause.clone()),
-            }
-        }
-    }
-
-    /// Makes a signal that has been decided count.
-    fn settle(&self, value: u64, has_failed: bool) {
-        let count = &mut *lock(&self.0);
-        if has_failed {
-            (count.value, count.failure) = count.fate.clone();
-        } else {
-            count.value = count.value.max(value.min(count.fate.0));
-        }
-        while count.promised.pop_front_if(|first| first.0 <= count.value).is_some() {}
-    }
-}
+/// Its sources are ends. It is locked only under the state's lock.
+pub(crate) type Semaphore = Timeline<NodeId, Arc<Cause>>;
 
 pub(super) struct Dispatch {
     pub commands: Arc<Commands>,
@@ -168,7 +114,7 @@ impl State {
         let Dispatch { commands, divisions, strategy, job, waits, signals, done } = dispatch;
         let first = self.next_node;
         let mut ends: Nodes =
-            waits.iter().filter_map(|(semaphore, value)| semaphore.signaller(*value)).collect();
+            waits.iter().filter_map(|(semaphore, value)| semaphore.source(*value)).collect();
         let mut failed = waits.iter().find_map(|(semaphore, value)| semaphore.failure(*value));
         let mut fences = Nodes::new();
         for end in &ends {
@@ -225,7 +171,7 @@ impl State {
             .chain(first..id)
             .map(|it| (it, true))
             .collect();
-        signals.iter().for_each(|(semaphore, value)| semaphore.promise(*value, id));
+        signals.iter().for_each(|(semaphore, value)| semaphore.expect(*value, &id));
         let end = End {
             first,
             done: Some(done),
@@ -409,9 +355,7 @@ impl State {
                 self.close(id, run, cause.is_none());
             }
             Task::End(end) => {
-                end.signals
-                    .iter()
-                    .for_each(|(semaphore, value)| semaphore.settle(*value, cause.is_some()));
+                end.signals.iter().for_each(|(semaphore, value)| semaphore.settle(*value));
                 if id >= self.frame.start && self.frame.failure.is_none() {
                     self.frame.failure = cause;
                 }

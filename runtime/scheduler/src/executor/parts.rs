@@ -318,7 +318,7 @@ impl State {
 
     /// A part that a member has, of the dispatch that is to bring a semaphore to `value`.
     pub fn running_part(&self, semaphore: &Semaphore, value: u64) -> Option<(PartId, Point)> {
-        let id = semaphore.signaller(value)?;
+        let id = semaphore.source(value)?;
         let Task::End(end) = &self.nodes.get(&id)?.task else { return None };
         let ours = self.parts.iter().filter(|(_, part)| (end.first..id).contains(&part.node));
         // Those that work at home are the ones that a thread can help.

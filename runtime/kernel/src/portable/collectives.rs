@@ -9,6 +9,9 @@ use crate::passes::edit::{Rewrite, prepend, rewrite};
 
 const CELL_BYTES: u64 = 8;
 
+/// The local memory that group operations take for each work-item of the group.
+pub const SCRATCH_BYTES: u64 = CELL_BYTES + 1;
+
 /// The local argument with the index `scratch` has a cell for each work-item, and then a byte for
 /// each, which says whether it takes part. One that has returned does not.
 pub fn lower(function: &mut Function, scratch: u32) {

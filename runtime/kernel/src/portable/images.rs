@@ -24,17 +24,17 @@ pub fn signature(kernel: &Signature) -> Signature {
     signature
 }
 
-/// If `function` has images or samplers, lowers them and gives the module that it then belongs to.
+/// Lowers any images and samplers of `function`, and adds the table that they need to `module`.
 pub fn lower(
-    module: &Module,
+    module: &mut Module,
     kernel: &Signature,
     bindings: &Bindings,
     function: &mut Function,
-) -> Option<Module> {
+) {
     if !lower_images(kernel, bindings, function) {
-        return None;
+        return;
     }
-    let mut globals = module.globals.clone();
+    let globals = &mut module.globals;
     let (descriptors, table) = (kernel.parameters.len() as u32, GlobalId::new(globals.len()));
     let initial = Vec::from_iter(SRGB_TO_LINEAR.iter().flat_map(|number| number.to_le_bytes()));
     let (space, size) = (Space::Constant, initial.len() as u64);
@@ -54,5 +54,4 @@ pub fn lower(
         }
         _ => None,
     });
-    Some(Module { globals, ..Module::default() })
 }

@@ -1,0 +1,277 @@
+//! Modules and kernels, and the pipelines that the driver builds of them.
+
+use std::ffi::CStr;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use ash::vk;
+use raddle_kernel::cache::Store;
+use raddle_kernel::ir;
+use raddle_kernel::passes::images::Bindings;
+use raddle_kernel::portable::MAX_ALIGNMENT;
+use raddle_kernel::reflect::Signature;
+use raddle_kernel::vulkan::{self, Habits, Options, Variables, WriteError, Written};
+use raddle_mux::{Error, ErrorKind, Listing, Result, Specialization, lock};
+
+use crate::context::Context;
+use crate::loader::During;
+use crate::memory::Buffer;
+use crate::native::Shader;
+use crate::{handover, probe};
+
+/// The section of the kernel cache.
+pub const CACHE: &str = "vulkan";
+
+pub struct Module {
+    pub context: Arc<Context>,
+    pub ir: ir::Module,
+    pub variables: Variables,
+    pub store: Store,
+    checked: bool,
+    /// What to take the driver's habits for, in place of what they are.
+    habits: Option<Habits>,
+    /// The module as it came, specialized, if the driver might be given that.
+    spirv: Option<Vec<u8>>,
+    block: Mutex<Option<Buffer>>,
+}
+
+impl Module {
+    pub fn new(
+        context: Arc<Context>,
+        spirv: &[u8],
+        specialization: &[Specialization],
+        checked: bool,
+    ) -> Result<Self> {
+        let values = Vec::from_iter(specialization.iter().map(|value| (value.id, value.bits)));
+        let ir = raddle_kernel::read(spirv, &values)
+            .map_err(|error| Error::new(ErrorKind::Compile, error))?;
+        let specialize = |spirv: Vec<u8>, &(id, bits): &(u32, u64)| {
+            let size = ir.spec_constants.iter().find(|constant| constant.id == id)?.ty.size();
+            raddle_kernel::specialize(&spirv, id, &bits.to_le_bytes()[..size as usize]).ok()
+        };
+        let is_plain = !checked
+            && context.description.takes_shaders
+            && ir.kernels.iter().any(|it| it.signature.is_shader);
+        let spirv = is_plain.then(|| values.iter().try_fold(spirv.to_vec(), specialize)).flatten();
+        Ok(Self { checked, spirv, ..Self::of(context, ir, None) })
+    }
+
+    /// One that is unchecked, and is always written.
+    pub fn of(context: Arc<Context>, ir: ir::Module, habits: Option<Habits>) -> Self {
+        let (variables, store) = (Variables::new(&ir), Store::new(CACHE));
+        Self {
+            context,
+            ir,
+            variables,
+            store,
+            checked: false,
+            habits,
+            spirv: None,
+            block: Mutex::default(),
+        }
+    }
+
+    /// Where its variables and constants lie on the device.
+    pub fn variables_address(&self) -> Result<u64> {
+        let mut block = lock(&self.block);
+        if block.is_none() && self.variables.size() > 0 {
+            *block = Some(Buffer::holding(&self.context, self.variables.size(), |address| {
+                self.variables
+                    .initial(&self.ir, address)
+                    .map_err(|error| Error::new(ErrorKind::OutOfMemory, error))
+            })?);
+        }
+        Ok(block.as_ref().map_or(0, |block| block.address))
+    }
+
+    /// The driver's build of a shader, by way of what it saved the last time.
+    ///
+    /// # Safety
+    /// The shader is valid for the device and the layout, and has an entry point of this name.
+    pub unsafe fn build(
+        &self,
+        spirv: &[u32],
+        name: &CStr,
+        layout: vk::PipelineLayout,
+    ) -> Result<vk::Pipeline> {
+        let Context { device, description, .. } = &*self.context;
+        let mut key = blake3::Hasher::new();
+        let key = key
+            .update(description.identity.as_bytes())
+            .update(name.to_bytes_with_nul())
+            .update(bytemuck::cast_slice(spirv))
+            .finalize();
+        let saved = self.store.load(key.as_bytes());
+        let contents = vk::PipelineCacheCreateInfo::default()
+            .initial_data(saved.as_deref().unwrap_or_default());
+        // SAFETY: the caller vouches for the shader, and the saved bytes are what this very driver
+        // gave. The pipeline needs neither object once it is made.
+        unsafe {
+            let shader = vk::ShaderModuleCreateInfo::default().code(spirv);
+            let shader =
+                device.create_shader_module(&shader, None).during("vkCreateShaderModule")?;
+            let cache = device.create_pipeline_cache(&contents, None).unwrap_or_default();
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(vk::ShaderStageFlags::COMPUTE)
+                .module(shader)
+                .name(name);
+            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
+            let made =
+                device.create_compute_pipelines(cache, &[info], None).map_err(|(_, status)| status);
+            if saved.is_none()
+                && made.is_ok()
+                && cache != vk::PipelineCache::null()
+                && let Ok(contents) = device.get_pipeline_cache_data(cache)
+            {
+                self.store.store(key.as_bytes(), contents);
+            }
+            device.destroy_pipeline_cache(cache, None);
+            device.destroy_shader_module(shader, None);
+            Ok(made.during("vkCreateComputePipelines")?[0])
+        }
+    }
+}
+
+/// A shader that the driver has built.
+pub struct Code {
+    pub pipeline: vk::Pipeline,
+    pub written: Written,
+    pub tables: Option<Buffer>,
+    context: Arc<Context>,
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        // SAFETY: each command buffer that names the pipeline holds this.
+        unsafe { self.context.device.destroy_pipeline(self.pipeline, None) }
+    }
+}
+
+/// An entry point of a module.
+pub struct Kernel {
+    pub module: Arc<Module>,
+    index: usize,
+    /// The driver's build of it as it came, if there can be one.
+    native: OnceLock<Option<Arc<Shader>>>,
+    /// A build for each sort of launch so far.
+    variants: Mutex<Vec<(Options, Arc<Code>)>>,
+}
+
+impl Kernel {
+    pub fn new(module: Arc<Module>, name: &str) -> Result<Self> {
+        let index = module.ir.kernels.iter().position(|kernel| kernel.signature.name == name);
+        let index = index.ok_or_else(|| {
+            Error::new(ErrorKind::Compile, format!("there is no kernel {name:?}"))
+        })?;
+        Ok(Self { module, index, native: OnceLock::new(), variants: Mutex::default() })
+    }
+
+    fn ir(&self) -> &ir::Kernel {
+        &self.module.ir.kernels[self.index]
+    }
+
+    pub fn signature(&self) -> &Signature {
+        &self.ir().signature
+    }
+
+    pub fn name(&self) -> &str {
+        &self.signature().name
+    }
+
+    /// If the driver fails on the shader as it came, it still gets the written one.
+    pub fn native(&self) -> Option<&Arc<Shader>> {
+        let (context, spirv) = (&self.module.context, self.module.spirv.as_ref()?);
+        let build = || {
+            let habits = probe::habits(context).ok()?;
+            handover::is_possible(&context.description, habits, spirv, self.signature())
+                .then_some(())?;
+            let words = Vec::from_iter(spirv.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+            // SAFETY: that has just been tested.
+            unsafe { Shader::new(&self.module, &words, self.signature()) }.ok().map(Arc::new)
+        };
+        self.native.get_or_init(build).as_ref()
+    }
+
+    /// Those for whole groups of size `local`, on aligned buffers.
+    pub fn options(&self, local: [u32; 3], bindings: Bindings) -> Result<Options> {
+        let Module { context, checked, habits, .. } = &*self.module;
+        let mut options = Options::new(context.description.driver, *checked, local);
+        options.driver.habits = habits.map_or_else(|| probe::habits(context), Ok)?;
+        (options.alignment, options.bindings) = (MAX_ALIGNMENT, bindings);
+        Ok(options)
+    }
+
+    pub fn code(&self, options: Options) -> Result<Arc<Code>> {
+        let mut variants = lock(&self.variants);
+        if let Some((_, code)) = variants.iter().find(|(known, _)| *known == options) {
+            return Ok(code.clone());
+        }
+        let code = Arc::new(self.compile(&options)?);
+        variants.push((options, code.clone()));
+        Ok(code)
+    }
+
+    fn compile(&self, options: &Options) -> Result<Code> {
+        let (context, name) = (self.module.context.clone(), self.name());
+        let written = vulkan::write(&self.module.ir, self.ir(), options).map_err(refusal)?;
+        if let Some(lacking) =
+            written.features.iter().find(|it| !context.description.features.contains(it))
+        {
+            let message = format!(
+                "kernel {name:?} needs the feature {lacking}, which the device lacks; run it on the host"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.check_local_memory(written.local_bytes)?;
+        let tables = (!written.tables.is_empty())
+            .then(|| Buffer::of(&context, &written.tables))
+            .transpose()?;
+        // SAFETY: the writer keeps to the features that it names, and to the context's layout.
+        let pipeline =
+            unsafe { self.module.build(&written.spirv, vulkan::ENTRY_POINT, context.layout) };
+        let pipeline = pipeline.map_err(|error| {
+            let kind = if error.kind == ErrorKind::Other { ErrorKind::Compile } else { error.kind };
+            Error::new(kind, format!("kernel {name:?} was not built: {error}"))
+        })?;
+        Ok(Code { pipeline, written, tables, context })
+    }
+
+    pub fn check_local_memory(&self, needed: u64) -> Result<()> {
+        let there = self.module.context.description.driver.local_bytes;
+        if needed <= there {
+            return Ok(());
+        }
+        let message = format!(
+            "kernel {:?} needs {needed} bytes of local memory, with those for its group operations, \
+             but the device has {there}; use less, or smaller groups",
+            self.name()
+        );
+        Err(Error::new(ErrorKind::OutOfMemory, message))
+    }
+
+    pub fn list(&self, local: [u32; 3], listing: Listing) -> Result<String> {
+        let options = self.options(local, Bindings::example(&self.ir().signature))?;
+        if listing != Listing::Summary {
+            let [ir, spirv] =
+                vulkan::list(&self.module.ir, self.ir(), &options).map_err(refusal)?;
+            return Ok(if listing == Listing::Ir { ir } else { spirv });
+        }
+        let driver = &self.module.context.description.driver_name;
+        if self.native().is_some() {
+            return Ok(format!("built by {driver} from the shader as it is\n"));
+        }
+        let code = self.code(options)?;
+        let mut text = format!(
+            "built by {driver} from {} bytes of written SPIR-V\n",
+            4 * code.written.spirv.len()
+        );
+        if !code.written.features.is_empty() {
+            text += &format!("needs {}\n", code.written.features.join(", "));
+        }
+        Ok(text)
+    }
+}
+
+fn refusal(error: WriteError) -> Error {
+    let is_large = matches!(error, WriteError::TooLarge(..));
+    Error::new(if is_large { ErrorKind::Compile } else { ErrorKind::Unsupported }, error)
+}

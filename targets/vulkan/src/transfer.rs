@@ -1,0 +1,153 @@
+//! Copies and fills as operations. Vulkan copies any bytes, but fills only whole words.
+
+use ash::vk;
+use raddle_mux::written::{Start, locate};
+use raddle_mux::{Place, Result};
+
+use crate::commands::{Recording, Step};
+use crate::memory::Buffer;
+use crate::segment::Operation;
+use crate::staging::HostCopy;
+
+/// About how much of any other fill is made on the host.
+const SEED_BYTES: u64 = 64 << 10;
+
+/// The most copies that become one.
+const MAX_JOINED: usize = 256;
+
+/// Two blocks of one shape.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    /// The first byte of the source and of the destination, each with its pitches.
+    sides: [(u64, [u64; 2]); 2],
+    /// The bytes of a row, the rows of a slice, and the slices.
+    extent: [u64; 3],
+}
+
+impl Rows {
+    /// Rows that follow each other on both sides become one.
+    fn new(sides: [(u64, [u64; 2]); 2], mut extent: [u64; 3]) -> Self {
+        for axis in 1..3 {
+            if extent[axis] > 1 && sides.iter().any(|(_, pitches)| pitches[axis - 1] != extent[0]) {
+                break;
+            }
+            extent[0] *= std::mem::replace(&mut extent[axis], 1);
+        }
+        Self { sides, extent }
+    }
+
+    pub fn each(self) -> impl Iterator<Item = vk::BufferCopy> {
+        let [size, rows, slices] = self.extent;
+        (0..rows * slices).map(move |row| {
+            let [src_offset, dst_offset] = self
+                .sides
+                .map(|(first, pitches)| first + row % rows * pitches[0] + row / rows * pitches[1]);
+            vk::BufferCopy { src_offset, dst_offset, size }
+        })
+    }
+}
+
+impl Recording<'_> {
+    /// # Safety
+    /// The places and the extent are those of a valid `CopyBlock`, and their handles are ours.
+    pub unsafe fn copy(&mut self, source: Place, destination: Place, [x, y, z]: [u64; 3]) {
+        // SAFETY: the caller vouches for the handles.
+        let [(from, from_pitches, a), (to, to_pitches, b)] =
+            [source, destination].map(|it| unsafe { locate::<Buffer>(it) });
+        let rows = |start, end| {
+            Rows::new([(start, from_pitches), (end, to_pitches)], [x * a.max(b), y, z])
+        };
+        let context = self.context.clone();
+        let copy = match (from, to) {
+            (Start::Buffer(from, start), Start::Buffer(to, end)) => {
+                let regions = rows(start, end).each().collect();
+                return self.operations.push(Operation::Copy {
+                    from: from.raw,
+                    to: to.raw,
+                    regions,
+                });
+            }
+            (Start::Buffer(buffer, start), Start::Host(host)) => {
+                HostCopy { context, buffer, host, rows: rows(start, 0), reads: true }
+            }
+            (Start::Host(host), Start::Buffer(buffer, end)) => {
+                HostCopy { context, buffer, host, rows: rows(0, end), reads: false }
+            }
+            (Start::Host(_), Start::Host(_)) => unreachable!("at most one side is the host's"),
+        };
+        self.on_host(Step::Copy(copy));
+    }
+
+    /// Fills the first row of a block, and copies that to the others.
+    ///
+    /// # Safety
+    /// The block lies within its place, which is ours, and a row is a whole number of patterns.
+    pub unsafe fn fill(&mut self, place: Place, [x, y, z]: [u64; 3], pattern: &[u8]) -> Result<()> {
+        // SAFETY: the caller vouches for the handle.
+        let (Start::Buffer(buffer, first), pitches, unit) = (unsafe { locate::<Buffer>(place) })
+        else {
+            unreachable!("the host's memory is never filled");
+        };
+        let rows = Rows::new([(first, pitches); 2], [x * unit, y, z]);
+        self.fill_row(buffer.raw, first, rows.extent[0], pattern)?;
+        let regions = Vec::from_iter(rows.each().skip(1).map(|row| row.src_offset(first)));
+        if !regions.is_empty() {
+            self.operations.push(Operation::Copy { from: buffer.raw, to: buffer.raw, regions });
+        }
+        Ok(())
+    }
+
+    fn fill_row(
+        &mut self,
+        buffer: vk::Buffer,
+        offset: u64,
+        size: u64,
+        pattern: &[u8],
+    ) -> Result<()> {
+        let bytes: [u8; 4] = std::array::from_fn(|index| pattern[index % pattern.len()]);
+        let repeats_a_word =
+            (0..4 * pattern.len()).all(|index| pattern[index % pattern.len()] == bytes[index % 4]);
+        if repeats_a_word && (offset | size).is_multiple_of(4) {
+            self.operations.push(Operation::Fill {
+                buffer,
+                offset,
+                size,
+                word: u32::from_ne_bytes(bytes),
+            });
+            return Ok(());
+        }
+        let seed = pattern.repeat((size.min(SEED_BYTES) as usize).div_ceil(pattern.len()));
+        let ((source, start), mut filled) = (self.keep(&seed, 1)?, seed.len() as u64);
+        let source = source.raw;
+        self.copy_bytes(
+            source,
+            buffer,
+            vk::BufferCopy { src_offset: start, dst_offset: offset, size: filled },
+        );
+        while filled < size {
+            let size = filled.min(size - filled);
+            self.copy_bytes(
+                buffer,
+                buffer,
+                vk::BufferCopy { src_offset: offset, dst_offset: offset + filled, size },
+            );
+            filled += size;
+        }
+        Ok(())
+    }
+
+    /// Copies between two buffers that come in rising order touch nothing of each other's. They
+    /// become one operation, with no barrier between them.
+    fn copy_bytes(&mut self, from: vk::Buffer, to: vk::Buffer, region: vk::BufferCopy) {
+        if let Some(Operation::Copy { from: source, to: destination, regions }) =
+            self.operations.last_mut()
+            && (*source, *destination) == (from, to)
+            && from != to
+            && regions.len() < MAX_JOINED
+            && regions.last().is_some_and(|last| last.dst_offset + last.size <= region.dst_offset)
+        {
+            return regions.push(region);
+        }
+        self.operations.push(Operation::Copy { from, to, regions: vec![region] });
+    }
+}
