@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 
 use raddle_mpi_wire::Rows;
-use raddle_mpi_wire::message::{self as wire, BufferRows, Slot, Span};
+use raddle_mpi_wire::message::{self as wire, BufferRows, Id, Slot, Span};
 use raddle_mux::counted::object;
 use raddle_mux::{
     Argument, Callback, Command, Error, ErrorKind, Launch, Pitched, Place, Region, Result,
@@ -15,6 +15,8 @@ pub struct Commands {
     pub home: Home,
     /// By slot.
     pub host_sides: Vec<HostSide>,
+    /// If the list is one launch, its kernel.
+    pub only_kernel: Option<Id>,
     pub groups: u64,
     pub groups_done: AtomicU64,
 }
@@ -39,7 +41,9 @@ impl Commands {
     /// # Safety
     /// The commands' handles are live, and ours.
     pub unsafe fn new(home: Home, list: &[Command<'_>]) -> Result<(Self, Vec<wire::Command>)> {
-        let mut commands = Self { home, host_sides: Vec::new(), groups: 0, groups_done: 0.into() };
+        let only_kernel = if let [Command::Launch(it)] = list { Some(it.kernel.0) } else { None };
+        let mut commands =
+            Self { home, host_sides: Vec::new(), only_kernel, groups: 0, groups_done: 0.into() };
         // SAFETY: the conditions are the same.
         let list =
             list.iter().map(|command| unsafe { commands.add(command) }).collect::<Result<_>>()?;

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use raddle_mpi_wire::message::{Outcome, Slot, Ticket, ToServer, ToTarget, malformed};
 use raddle_mpi_wire::{Link, Rank};
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::commands::{Commands, HostSide};
+use crate::forecast::Forecast;
 use crate::objects::Semaphore;
 
 type Answer = Outcome<Vec<u8>>;
@@ -19,6 +21,7 @@ pub struct Flight {
     pub commands: Arc<Commands>,
     pub signals: SmallVec<[(Arc<Semaphore>, u64); 1]>,
     pub done: Completion,
+    pub sent: Instant,
     /// Its transfers that MPI has not let go of.
     pub transfers: u32,
 }
@@ -68,6 +71,7 @@ pub struct Flights {
     /// In the order in which the servers spoke, which is that of the completions.
     due: VecDeque<(Rank, Due)>,
     tickets: Ticket,
+    forecast: Forecast,
 }
 
 impl Flights {
@@ -77,6 +81,15 @@ impl Flights {
 
     pub fn has_errands(&self) -> bool {
         !self.due.is_empty()
+    }
+
+    /// For how long nothing is expected of any server, if that can be told.
+    pub fn lull(&self) -> Option<Duration> {
+        let now = Instant::now();
+        let mut times = self.flights.values().map(|flight| self.forecast.time_left(flight, now));
+        times
+            .try_fold(Duration::MAX, |least, time| Some(least.min(time?)))
+            .filter(|_| self.due.is_empty())
     }
 
     pub fn add(&mut self, flight: Flight) -> Ticket {
@@ -203,7 +216,9 @@ impl Flights {
                 _ => link.refuse(rank, wrong_slot(slot, "a callback")),
             },
             Due::Finish(ticket, outcome) => {
-                Errand::Finish(self.flights.remove(&ticket)?, outcome.map_err(Error::from))
+                let flight = self.flights.remove(&ticket)?;
+                self.forecast.note(&flight);
+                Errand::Finish(flight, outcome.map_err(Error::from))
             }
         };
         Some((rank, errand))

@@ -6,6 +6,7 @@
 
 mod commands;
 mod flight;
+mod forecast;
 mod job;
 mod objects;
 mod session;

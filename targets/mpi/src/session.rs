@@ -222,7 +222,11 @@ impl Session {
                 drop(state);
                 thread::park();
             } else if !self.take_turn(state, true) {
-                pace.rest();
+                let lull = lock(&self.state).flights.lull();
+                match lull {
+                    Some(lull) => thread::park_timeout(lull.min(pace.long_nap())),
+                    None => pace.rest(),
+                }
                 continue;
             }
             pace.quicken();

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
 
 use raddle_mpi_wire::message::{Description, Id, Question, ToServer};
 use raddle_mpi_wire::{Identity, lock};
@@ -174,7 +175,13 @@ unsafe impl Target for Mpi {
         // SAFETY: the handles are live, and of these types.
         let flight = unsafe {
             let signals = signals.iter().map(|it| (object(it.semaphore.0), it.value)).collect();
-            Flight { commands: object(commands.0), signals, done, transfers: 0 }
+            Flight {
+                commands: object(commands.0),
+                signals,
+                done,
+                sent: Instant::now(),
+                transfers: 0,
+            }
         };
         self.session().dispatch(flight, commands.0, named(&waits), named(&signals));
         Ok(())

@@ -82,10 +82,14 @@ impl<'a> Server<'a> {
             } else {
                 let is_moving = link.is_moving();
                 drop(link);
+                let launching = self.context.launching.get();
+                // Each look takes time from a kernel, whose end wakes this thread anyway.
+                let only_launches = launching > 0 && launching == self.tasks.len();
+                let nap = if only_launches { pace.long_nap() } else { pace.nap() };
                 // A thread that gives way to a kernel loses its core for longer than one that sleeps.
-                if is_moving || pace.is_eager() && self.context.launching.get() == 0 {
+                if is_moving || pace.is_eager() && launching == 0 {
                     std::thread::yield_now();
-                } else if let Ok((task, event)) = self.events.recv_timeout(pace.nap()) {
+                } else if let Ok((task, event)) = self.events.recv_timeout(nap) {
                     self.wake(task, Some(event));
                     pace.quicken();
                 }

@@ -35,6 +35,11 @@ impl Pace {
         (self.0.elapsed() / NAP_DIVISOR).clamp(SHORTEST_NAP, LONGEST_NAP)
     }
 
+    /// The same, while kernels are running and nothing else is expected.
+    pub fn long_nap(&self) -> Duration {
+        self.nap().max(LONGEST_NAP / 2)
+    }
+
     /// Lets time pass until the next look, or until the thread is unparked.
     pub fn rest(&self) {
         if self.is_eager() {
