@@ -25,7 +25,8 @@ enum {
     RADDLE_ERROR_DEVICE_LOST = 6,
     RADDLE_ERROR_CONFIGURATION = 7,
     RADDLE_ERROR_NOT_OFFERED = 8,
-    RADDLE_ERROR_CALLBACK = 9
+    RADDLE_ERROR_CALLBACK = 9,
+    RADDLE_ERROR_CANCELLED = 10
 };
 
 /* Handles, which are never 0 */
@@ -64,6 +65,7 @@ enum { RADDLE_DEVICE_OTHER = 0, RADDLE_DEVICE_CPU = 1, RADDLE_DEVICE_GPU = 2 };
 #define RADDLE_CAPABILITY_INT64_ATOMICS (UINT64_C(1) << 18)
 #define RADDLE_CAPABILITY_SUB_GROUPS (UINT64_C(1) << 19)
 #define RADDLE_CAPABILITY_PEER_COPIES (UINT64_C(1) << 20)
+#define RADDLE_CAPABILITY_CANCELLING (UINT64_C(1) << 21)
 
 typedef struct {
     char name[128];
@@ -329,6 +331,8 @@ typedef struct {
     uint32_t (*create_sub_device)(const void *target, uint32_t device, uint32_t first,
                                   uint32_t units, const raddle_reply *reply);
     uint32_t (*destroy_sub_device)(const void *target, uint32_t device, const raddle_reply *reply);
+    uint32_t (*cancel)(const void *target, uint32_t device, raddle_point end,
+                       const raddle_reply *reply);
 } raddle_calls;
 
 /* libNAME.so exports `const raddle_table *NAME_raddle_target(void)`. */

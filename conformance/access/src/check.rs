@@ -10,7 +10,7 @@ use raddle_kernel::ir::Module;
 use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::{self, Context};
 use raddle_kernel::reflect::ParameterKind;
-use raddle_kernel::{Globals, interpret_watched};
+use raddle_kernel::{Globals, Oversight, interpret_overseen};
 
 /// How many random boxes of groups are tried, beside each group and the whole grid.
 const BOXES: usize = 6;
@@ -146,9 +146,10 @@ fn watch(module: &Module, launch: &Launch, kinds: &[ParameterKind]) -> Vec<Seen>
         let accesses = RefCell::new(Vec::new());
         let watcher =
             |argument, bytes, writes| accesses.borrow_mut().push((argument, bytes, writes));
+        let oversight = Oversight { watcher: Some(&watcher), ..Oversight::default() };
         // SAFETY: the variables are the module's, and the buffers live until the end of `watch`.
         let result = unsafe {
-            interpret_watched(&module, &globals, &kernel, &grid, &arguments, Some(&watcher))
+            interpret_overseen(&module, &globals, &kernel, &grid, &arguments, oversight).1
         };
         Seen { group, accesses: accesses.into_inner(), has_failed: result.is_err() }
     };

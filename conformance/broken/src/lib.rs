@@ -160,6 +160,7 @@ unsafe impl<const PANICS: bool> Target for Broken<PANICS> {
     unsafe fn device_info(&self, device: u32) -> Result<DeviceInfo> {
         let (index, flaw) = self.device(device);
         let mut info = unsafe { self.inner.device_info(index) }?;
+        info.capabilities.remove(raddle_mux::Capabilities::CANCELLING);
         info.name = Name::new(CASES[flaw as usize].name);
         match flaw {
             Modest => modest::describe(&mut info),

@@ -1,9 +1,12 @@
 //! The compilers whose SPIR-V Raddle is tested with. Each shapes the same source differently.
 
+mod mutation;
+
 use std::fmt;
 use std::path::Path;
 use std::process::Command;
 
+pub use mutation::mutate;
 use raddle_kernel::source;
 use spirv::{Decoration, Op};
 

@@ -181,7 +181,8 @@ unsafe impl Target for Wrapper {
         let Disguise { kind, vendor, name, memory, lacks, .. } = self.disguise;
         let mut info = unsafe { self.inner.device_info(self.core) }?;
         (info.kind, info.vendor, info.name) = (kind, Name::new(vendor), Name::new(name));
-        info.capabilities -= lacks | Capabilities::SUB_DEVICES | Capabilities::COUNTERS;
+        info.capabilities -=
+            lacks | Capabilities::SUB_DEVICES | Capabilities::COUNTERS | Capabilities::CANCELLING;
         if let Some(bytes) = memory {
             (info.memory_bytes, info.max_buffer_bytes) = (bytes, bytes);
             info.capabilities -= Capabilities::HOST_VISIBLE

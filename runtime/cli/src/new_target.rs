@@ -23,8 +23,8 @@ const FILES: &[(&str, &str)] = template![
 ];
 
 /// The names of devices, and those that would give the crate the name of one of Raddle's own.
-const TAKEN: [&str; 9] =
-    ["all", "conformance", "core", "host", "kernel", "mux", "opencl", "reference", "vulkan"];
+const TAKEN: [&str; 10] =
+    ["all", "conformance", "core", "host", "kernel", "mpi", "mux", "opencl", "reference", "vulkan"];
 /// What leaves room in a device's name for the words around it.
 const LONGEST: usize = 64;
 

@@ -107,7 +107,7 @@ impl Program {
             }
             "wgsl" => return crate::wgsl::compile(&self.file, &std::mem::take(constants)),
             _ => {
-                return crate::data::read_whole(&self.file)
+                return raddle_kernel::module_bytes(&self.file)
                     .map_err(|error| wrong!("cannot read {file}: {error}"));
             }
         };

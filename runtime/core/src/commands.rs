@@ -123,6 +123,11 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
+    /// The device of the work, unless that has ended and its commands are gone.
+    pub fn device(&self) -> Option<Device> {
+        self.commands.upgrade().map(|commands| commands.recorded.device.clone())
+    }
+
     pub fn read(&self) -> u64 {
         let now = self.commands.upgrade().map_or(0, |commands| commands.groups_done());
         let done = now.saturating_sub(self.before).min(self.groups);

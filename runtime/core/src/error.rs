@@ -237,7 +237,7 @@ pub enum Error {
     )]
     Abandoned,
 
-    /// The program failed a semaphore, for this reason.
+    /// The program cancelled the work or failed a semaphore, for this reason.
     #[error("{0}")]
     Cancelled(String),
 

@@ -23,6 +23,8 @@ mod grid;
 mod grouping;
 mod image;
 mod launch;
+#[cfg(test)]
+mod model;
 mod module;
 mod number;
 mod queue;
@@ -64,9 +66,16 @@ pub use region::Region;
 pub use registry::Registry;
 pub use semaphore::{Point, Semaphore, wait_all, wait_any};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use sync::lock;
 
-/// No lock here is held across a program's code, so poison means nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The model has its own in place of this.
+mod sync {
+    pub use std::sync::Mutex;
+    use std::sync::{MutexGuard, PoisonError};
+    pub use std::thread;
+
+    /// No lock here is held across a program's code, so poison means nothing.
+    pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

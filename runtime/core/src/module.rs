@@ -194,7 +194,7 @@ impl Module {
         }
         let unreadable =
             |error: std::io::Error| Error::File { path: path.into(), problem: error.to_string() };
-        Self::new(device, &std::fs::read(path).map_err(unreadable)?)
+        Self::new(device, &raddle_kernel::module_bytes(path).map_err(unreadable)?)
     }
 
     /// Another module of the same kernels, which takes unchecked launches alone. It has

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use raddle_mux::Capabilities;
 use smallvec::SmallVec;
 
 use crate::commands::Meter;
@@ -139,6 +140,31 @@ impl Pending {
             Ok(false) => Ok(false),
             ended => self.report(ended),
         }
+    }
+
+    /// Has the work stop soon, even within an endless loop, and fail with [`Error::Cancelled`],
+    /// unless it ends first. What it has written so far stays. Work that waits for other work does
+    /// not run, but ends only after that does. The device needs
+    /// [`CANCELLING`](Capabilities::CANCELLING).
+    pub fn cancel(&self) -> Result<()> {
+        self.cancel_because("the work was cancelled".into())
+    }
+
+    /// Blocks until the work has ended, and [cancels](Self::cancel) it if that takes longer than
+    /// `timeout`.
+    pub fn wait_or_cancel(&self, timeout: Duration) -> Result<()> {
+        if !self.wait_timeout(timeout)? {
+            self.cancel_because(format!("the work was cancelled after {timeout:?}, its timeout"))?;
+        }
+        self.wait()
+    }
+
+    fn cancel_because(&self, reason: String) -> Result<()> {
+        fork::check()?;
+        let Some(device) = self.record.meter.device() else { return Ok(()) };
+        device.require(Capabilities::CANCELLING, "stop its work", "wait for it to end")?;
+        self.end.timeline.cancel(Error::Cancelled(reason));
+        Ok(())
     }
 
     /// The moment at which it ends, to be waited for by other work, or with

@@ -141,7 +141,7 @@ impl Submission {
         let result = device.call(|target| {
             let submission = unsent.take().expect("the target is called once");
             let done = Completion::new(move |result| {
-                let result = result.map_err(|error| submission.commands.failure(error));
+                let result = result.map_err(|error| submission.failure(error));
                 submission.finish(result);
             });
             let (waits, signals) = (List::new(&waits), List::new(&signals));
@@ -158,6 +158,13 @@ impl Submission {
             // The target has the completion, and reports through it.
             (Err(_), None) => {}
         }
+    }
+
+    /// Takes in the error with which the target ended it.
+    fn failure(&self, error: raddle_mux::Error) -> Error {
+        let end = self.signals.last().filter(|_| error.kind == raddle_mux::ErrorKind::Cancelled);
+        let cancellation = end.and_then(|end| end.watch.timeline.cancellation());
+        cancellation.unwrap_or_else(|| self.commands.failure(error))
     }
 
     fn finish(self, result: Result<()>) {

@@ -4,16 +4,16 @@
 //! semaphore of its target's, so that work can wait for earlier work there with no trip to the host.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
 use std::time::Instant;
 
-use raddle_mux::{SemaphoreHandle, Target};
+use raddle_mux::{Capabilities, SemaphoreHandle, Target};
 use smallvec::SmallVec;
 
+use super::sync::{Mutex, lock, thread};
 use crate::device::{Owned, get_or_make};
-use crate::{Device, Error, Result, callback, fork, lock};
+use crate::{Device, Error, Result, callback, fork};
 
 #[derive(Default)]
 pub(crate) struct Timeline(Mutex<State>);
@@ -22,6 +22,8 @@ pub(crate) struct Timeline(Mutex<State>);
 struct State {
     value: u64,
     failure: Option<Error>,
+    /// Why the work that it marks the end of is to stop.
+    cancellation: Option<Box<Error>>,
     /// Woken when their value is reached or has failed.
     waiters: Waiters,
     mirrors: SmallVec<[Mirror; 1]>,
@@ -120,9 +122,15 @@ impl Timeline {
         due.into_iter().for_each(Waker::wake);
     }
 
-    /// The point that work on `device` signals to raise it to `value`.
+    /// The point that work on `device` signals to raise it to `value`. It fails if that work has
+    /// been cancelled.
     pub fn mirrored(&self, device: &Device, value: u64) -> Result<raddle_mux::Point> {
-        let cell = lock(&self.0).mirror(device).semaphore.clone();
+        let mut state = lock(&self.0);
+        if let Some(cause) = &state.cancellation {
+            return Err((**cause).clone());
+        }
+        let cell = state.mirror(device).semaphore.clone();
+        drop(state);
         // SAFETY: the index is the device's.
         let create = || device.create(|target| unsafe { target.create_semaphore(device.raw()) });
         Ok(raddle_mux::Point { semaphore: get_or_make(&cell, create)?.handle, value })
@@ -135,8 +143,38 @@ impl Timeline {
         let mirror = state.mirror(device);
         mirror.promised = mirror.promised.max(value);
         take_due(&mut mirror.waiters, value, &mut due);
+        let is_cancelled = state.cancellation.is_some();
         drop(state);
+        if is_cancelled {
+            self.stop_work();
+        }
         due.into_iter().for_each(Waker::wake);
+    }
+
+    /// Has the work that it marks the end of stop, now or when it is dispatched.
+    pub fn cancel(&self, cause: Error) {
+        lock(&self.0).cancellation.get_or_insert_with(|| Box::new(cause));
+        self.stop_work();
+    }
+
+    pub fn cancellation(&self) -> Option<Error> {
+        lock(&self.0).cancellation.as_deref().cloned()
+    }
+
+    fn stop_work(&self) {
+        let able = self.promised(1).filter(|(device, _)| device.has(Capabilities::CANCELLING));
+        if let Some((device, end)) = able {
+            // SAFETY: the end of some work is its last signal, and nothing else may signal it. A
+            // target that has panicked may still be running it, so a lost device is told too.
+            let _ = unsafe { device.driver().cancel(device.raw(), end) };
+        }
+    }
+
+    /// A device that has been given a signal of `value` and has yet to make it, if there is one.
+    fn promised(&self, value: u64) -> Option<(Device, raddle_mux::Point)> {
+        let state = lock(&self.0);
+        let promise = |mirror: &Mirror| Some((mirror.device.clone(), mirror.promise_of(value)?));
+        state.outcome(value).is_none().then(|| state.mirrors.iter().find_map(promise))?
     }
 
     /// How a wait for `value` stands. With no `device`, no promise will do.
@@ -159,12 +197,7 @@ impl Timeline {
 
     /// Lends this thread to a device that is to signal `value`, if there is one.
     fn help(&self, value: u64) {
-        let state = lock(&self.0);
-        let promise = |mirror: &Mirror| Some((mirror.device.clone(), mirror.promise_of(value)?));
-        let promised =
-            state.mirrors.iter().find_map(promise).filter(|_| state.outcome(value).is_none());
-        drop(state);
-        if let Some((device, until)) = promised {
+        if let Some((device, until)) = self.promised(value) {
             // SAFETY: the signal has been dispatched, and the mirror lives as long as `self`. If
             // the call fails, the work still ends, and says how.
             let _ = device.optional(|target| unsafe { target.help(device.raw(), until) });
@@ -225,7 +258,7 @@ pub(crate) fn block_on<T>(
     deadline: Option<Instant>,
     mut poll: impl FnMut(&Context<'_>) -> Poll<Result<T>>,
 ) -> Result<Option<T>> {
-    struct Unpark(Thread);
+    struct Unpark(thread::Thread);
 
     impl Wake for Unpark {
         fn wake(self: Arc<Self>) {

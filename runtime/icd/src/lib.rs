@@ -9,6 +9,9 @@ mod error;
 mod handle;
 mod objects;
 
+#[doc(hidden)]
+pub use objects::binary::Binary;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// No lock here is held across a program's code, so poison means nothing.

@@ -103,7 +103,8 @@ impl Fault {
     }
 }
 
-/// A mistake. Those from `Race` on stop no launch, and only [`audit`](crate::audit) finds them.
+/// A mistake. Those from `Race` on stop no launch, and only an [audit](crate::Oversight::audits)
+/// finds them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Cause {
@@ -132,6 +133,8 @@ pub enum Cause {
     MisalignedAtomic,
     /// Its driver ended its loops before they were done.
     OutOfTurns,
+    /// The launch was cancelled while it ran.
+    Cancelled,
     /// There is no memory for its private or local variables.
     OutOfMemory(crate::OutOfMemory),
     /// It touched bytes that another work-item did, with nothing to order the two.
@@ -223,6 +226,7 @@ impl fmt::Display for Cause {
                 "did not run to its end, since the driver ends a kernel's loops after so many \
                  turns in all (lavapipe: 65,535); give each work-item less to do, or run it on the host",
             ),
+            Self::Cancelled => f.write_str("was cancelled"),
             Self::OutOfMemory(error) => write!(f, "could not run: {error}"),
             Self::DivergentBarrier => f.write_str(
                 "waits at a different barrier than others of its work-group; all of a group must \

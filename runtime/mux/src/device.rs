@@ -106,6 +106,8 @@ bitflags::bitflags! {
         /// It copies straight from the buffers of its *peers*: the devices of its target that
         /// declare this too.
         const PEER_COPIES = 1 << 20;
+        /// It can stop a dispatch that is running.
+        const CANCELLING = 1 << 21;
     }
 }
 

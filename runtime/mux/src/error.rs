@@ -39,12 +39,19 @@ pub enum ErrorKind {
     NotOffered = 8,
     /// A callback of the host's said that it failed.
     Callback = 9,
+    /// The dispatch was stopped by [`cancel`](crate::Target::cancel).
+    Cancelled = 10,
 }
 
 impl Error {
     /// An error of `kind` that reads as `message`.
     pub fn new(kind: ErrorKind, message: impl ToString) -> Self {
         Self { kind, message: message.to_string() }
+    }
+
+    /// How a dispatch ends that was cancelled.
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the work was cancelled")
     }
 
     pub(crate) fn not_offered(call: &str) -> Self {
@@ -70,6 +77,7 @@ impl Error {
             Configuration,
             NotOffered,
             Callback,
+            Cancelled,
         ];
         let kind = kinds.into_iter().find(|&kind| kind as u32 == status).unwrap_or(Other);
         if message.is_empty() {

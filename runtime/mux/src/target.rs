@@ -198,5 +198,11 @@ calls! {
 
         /// Frees a sub-device, after its objects and its own sub-devices.
         fn destroy_sub_device(device: u32) -> ();
+
+        /// Has a dispatch stop soon, even within an endless loop, and fail with
+        /// [`Cancelled`](crate::ErrorKind::Cancelled), unless it ends first. `end` is the last of
+        /// its signals, and no other dispatch signals that semaphore. Needs
+        /// [`CANCELLING`](crate::Capabilities::CANCELLING).
+        fn cancel(device: u32, end: Point) -> ();
     }
 }

@@ -180,6 +180,7 @@ impl Error {
                 raddle_core::Error::Incapable { .. } => ErrorKind::Unsupported,
                 _ => ErrorKind::Other,
             },
+            Self::Cancelled => ErrorKind::Cancelled,
             Self::BeyondStated { .. } => ErrorKind::Fault,
             Self::DoesNotFit { .. } | Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
             Self::NoDevice { .. } | Self::Strategy { .. } => ErrorKind::Unsupported,

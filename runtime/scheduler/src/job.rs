@@ -169,8 +169,9 @@ impl Submitted {
         self.pending.progress()
     }
 
-    /// Drops the parts that have not begun, and says whether there were any. If so, the job fails
-    /// with [`Error::Cancelled`](crate::Error::Cancelled) once the others have ended.
+    /// Drops the parts that have not begun, stops those whose devices can, and says whether there
+    /// were any. If so, the job fails with [`Error::Cancelled`](crate::Error::Cancelled) once all
+    /// have ended.
     pub fn cancel(&self) -> bool {
         self.executor.cancel(&self.terms)
     }

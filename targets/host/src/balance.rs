@@ -7,13 +7,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use raddle_mux::Result;
 use raddle_mux::cpu::{Memory, Pool, Progress};
-use raddle_mux::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
 use crate::job::Job;
+use crate::program::Program;
 
 /// A piece is this part of what is left of its run.
 const SHRINK: u64 = 4;
@@ -47,16 +48,22 @@ impl Run {
     }
 }
 
-/// Runs all of `job`, or stops soon after its first failure.
+/// Runs all of `job`, or stops soon after its first failure or after `stop` is set.
 ///
 /// # Safety
 /// As for [`Job::run`], but for the scratch memory.
-pub unsafe fn run(job: &Job<'_>, pool: &Pool, progress: &Progress) -> Result<()> {
+pub unsafe fn run(
+    job: &Job,
+    program: &Program,
+    pool: &Pool,
+    progress: &Progress,
+    stop: &AtomicBool,
+) -> Result<()> {
     let groups = job.groups();
     let run_piece = |piece: Range<u64>, scratch| {
         let count = piece.end - piece.start;
         // SAFETY: the scratch is the running thread's own, and our caller vouches for the rest.
-        unsafe { job.run(piece, scratch) }.map_err(|fault| Error::new(ErrorKind::Fault, fault))?;
+        unsafe { job.run(program, piece, scratch, stop) }?;
         progress.add(count);
         Ok(())
     };

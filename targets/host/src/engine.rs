@@ -3,7 +3,6 @@
 use raddle_kernel::launch;
 use raddle_mux::cpu::{Builtin, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
-use smallvec::SmallVec;
 
 use crate::compiler::isa::Isa;
 use crate::compiler::{self, CompileError};
@@ -21,7 +20,8 @@ unsafe impl Engine for Compiler {
     const EXTRAS: Capabilities = Capabilities::IMAGES
         .union(Capabilities::BUFFER_IMAGES)
         .union(Capabilities::SHARED_ADDRESSES)
-        .union(Capabilities::SYSTEM_ADDRESSES);
+        .union(Capabilities::SYSTEM_ADDRESSES)
+        .union(Capabilities::CANCELLING);
     const BUILTINS: &'static [Builtin] = builtins::ALL;
 
     type Module = Self;
@@ -83,17 +83,22 @@ unsafe impl Engine for Compiler {
 
     unsafe fn run(launch: &Launch<'_, Self>, pool: &Pool, progress: &Progress) -> Result<()> {
         // SAFETY: our caller vouches for the arguments.
-        unsafe { balance::run(&job(launch)?, pool, progress) }
+        unsafe { balance::run(job(launch)?, &launch.module.0, pool, progress, launch.is_cancelled) }
     }
 }
 
-fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<Job<'a>> {
-    // `collect` would copy the whole array several times.
-    let mut arguments = SmallVec::<[_; 12]>::new();
-    for argument in launch.arguments {
-        arguments.push(argument.try_into()?);
-    }
-    launch.module.0.prepare(launch.kernel, &(*launch.grid).into(), &arguments).map_err(failure)
+fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<&'a Job> {
+    let kept = match launch.kept.get() {
+        Some(kept) => kept,
+        None => {
+            let arguments = launch.arguments.iter().map(TryFrom::try_from);
+            let arguments: Vec<_> = arguments.collect::<Result<_>>()?;
+            let job = launch.module.0.prepare(launch.kernel, &(*launch.grid).into(), &arguments);
+            let job = job.map_err(failure)?;
+            launch.kept.get_or_init(|| Box::new(job))
+        }
+    };
+    Ok(kept.downcast_ref().expect("only a job is kept"))
 }
 
 fn failure(error: CompileError) -> Error {

@@ -1,22 +1,22 @@
 //! One launch, as threads run it: a range of groups at a time.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use raddle_kernel::ir::{Allocation, Space};
 use raddle_kernel::launch::{Argument, Cause, Fault, Grid};
 use raddle_kernel::passes::images::Descriptors;
-use raddle_kernel::{Globals, passes, printf};
+use raddle_kernel::{DefaultFloatMode, Globals, passes, printf};
+use raddle_mux::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
 use crate::compiler::abi::{self, Launch, PRINTED_TYPES, Printed, SCRATCH_ALIGN, Span};
 use crate::compiler::layout::place;
 use crate::program::{Compiled, Program};
-use raddle_kernel::DefaultFloatMode;
 
-pub struct Job<'a> {
-    program: &'a Program,
+/// It holds the addresses of its arguments, and is run with the program that made it.
+pub struct Job {
     kernel: usize,
     grid: Grid,
     arguments: SmallVec<[abi::Argument; 12]>,
@@ -27,15 +27,14 @@ pub struct Job<'a> {
     full: Arc<Compiled>,
     /// The code for short groups, if the launch has any.
     short: Option<Arc<Compiled>>,
-    values: PhantomData<&'a [u8]>,
 }
 
-impl<'a> Job<'a> {
+impl Job {
     pub fn new(
-        program: &'a Program,
+        program: &Program,
         kernel: usize,
         grid: &Grid,
-        arguments: &[Argument<'a>],
+        arguments: &[Argument<'_>],
         full: Arc<Compiled>,
         short: Option<Arc<Compiled>>,
     ) -> Self {
@@ -59,7 +58,6 @@ impl<'a> Job<'a> {
         let own = &arguments[..program.module().kernels[kernel].signature.parameters.len()];
         let arguments = own.iter().copied().chain(descriptors.arguments()).map(pass).collect();
         Self {
-            program,
             kernel,
             grid: *grid,
             arguments,
@@ -67,7 +65,6 @@ impl<'a> Job<'a> {
             scratch_bytes,
             full,
             short,
-            values: PhantomData,
         }
     }
 
@@ -98,10 +95,16 @@ impl<'a> Job<'a> {
     /// Runs these of the launch's groups, which are numbered with dimension 0 running fastest.
     ///
     /// # Safety
-    /// The arguments suit the kernel and their buffers are valid. Unless the program is checked, the
-    /// kernel stays within them. `scratch` has [`scratch_bytes`](Self::scratch_bytes) bytes for this
-    /// thread alone, and is aligned to [`SCRATCH_ALIGN`].
-    pub unsafe fn run(&self, mut groups: Range<u64>, scratch: *mut u8) -> Result<(), Fault> {
+    /// The arguments suit the kernel, and they and their buffers are valid. Unless the program is
+    /// checked, the kernel stays within them. `scratch` has [`scratch_bytes`](Self::scratch_bytes)
+    /// bytes for this thread alone, and is aligned to [`SCRATCH_ALIGN`].
+    pub unsafe fn run(
+        &self,
+        program: &Program,
+        mut groups: Range<u64>,
+        scratch: *mut u8,
+        stop: &AtomicBool,
+    ) -> Result<()> {
         let _mode = DefaultFloatMode::enter();
         let grid = &self.grid;
         let launch = Launch {
@@ -112,13 +115,17 @@ impl<'a> Job<'a> {
             enqueued_local_size: grid.local.map(u64::from),
             scratch_bytes: self.scratch_bytes,
             arguments: self.arguments.as_ptr(),
-            variables: self.program.variables.as_ptr().cast(),
+            variables: program.variables.as_ptr().cast(),
             print,
-            globals: &self.program.globals,
+            stop,
+            globals: &program.globals,
         };
         let full_in_row = grid.global[0] / u64::from(grid.local[0]);
         let [columns, rows, _] = grid.group_count;
         while !groups.is_empty() {
+            if stop.load(Ordering::Relaxed) {
+                return Err(Error::cancelled());
+            }
             let index = [
                 groups.start % columns,
                 groups.start / columns % rows,
@@ -132,10 +139,11 @@ impl<'a> Job<'a> {
             let mut span =
                 Span { first_group, count, local_size: size.map(u64::from), ..Span::default() };
             // SAFETY: the code was made for groups of this size, and the caller vouches for the rest.
-            if unsafe { (compiled.code.entry)(&launch, scratch, &mut span) } != 0 {
-                return Err(self.fault(&span));
+            match unsafe { (compiled.code.entry)(&launch, scratch, &mut span) } {
+                0 => groups.start += count,
+                abi::STOPPED => return Err(Error::cancelled()),
+                _ => return Err(Error::new(ErrorKind::Fault, self.fault(program, &span))),
             }
-            groups.start += count;
         }
         Ok(())
     }
@@ -143,9 +151,10 @@ impl<'a> Job<'a> {
     #[cold]
     fn fault(
         &self,
+        program: &Program,
         Span { first_group, local_size: [columns, rows, _], report, .. }: &Span,
     ) -> Fault {
-        let (module, grid) = (self.program.module(), &self.grid);
+        let (module, grid) = (program.module(), &self.grid);
         let kernel = &module.kernels[self.kernel];
         let group = [report.group, first_group[1], first_group[2]];
         let local =

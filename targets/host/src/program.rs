@@ -92,12 +92,12 @@ impl Program {
     }
 
     /// Compiles or loads what the launch needs, which is quick once it has been done.
-    pub fn prepare<'a>(
-        &'a self,
+    pub fn prepare(
+        &self,
         kernel: usize,
         grid: &Grid,
-        arguments: &[Argument<'a>],
-    ) -> Result<Job<'a>, CompileError> {
+        arguments: &[Argument<'_>],
+    ) -> Result<Job, CompileError> {
         // If this fails, so will compiling, which reports it.
         let find_counting = || {
             let find = || counting_arguments(&self.module, &self.module.kernels[kernel]);

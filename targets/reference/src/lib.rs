@@ -6,7 +6,7 @@ mod audit;
 mod builtins;
 
 pub use audit::{Finding, audit};
-use raddle_kernel::{Globals, interpret, ir, launch};
+use raddle_kernel::{Globals, Oversight, interpret_overseen, ir, launch};
 use raddle_mux::cpu::{self, Builtin, CpuTarget, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 
@@ -14,9 +14,6 @@ use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing
 pub type Reference = CpuTarget<Interpreter>;
 
 raddle_mux::export_target!(Reference);
-
-/// About how many work-items run between two reports of progress.
-const BATCH: u64 = 4096;
 
 /// Runs a module as the reader left it, before any pass.
 pub struct Interpreter {
@@ -30,7 +27,8 @@ unsafe impl Engine for Interpreter {
     const EXTRAS: Capabilities = Capabilities::IMAGES
         .union(Capabilities::BUFFER_IMAGES)
         .union(Capabilities::SHARED_ADDRESSES)
-        .union(Capabilities::SYSTEM_ADDRESSES);
+        .union(Capabilities::SYSTEM_ADDRESSES)
+        .union(Capabilities::CANCELLING);
     const BUILTINS: &'static [Builtin] = builtins::ALL;
 
     type Module = Self;
@@ -80,41 +78,29 @@ unsafe impl Engine for Interpreter {
         if launch.follows_addresses {
             arguments.push(launch::Argument::Address(std::ptr::null_mut()));
         }
-        let whole = launch::Grid::from(*launch.grid);
-        if let Some(tell) = audit::listener() {
-            let group_ended = || progress.add(1);
-            // SAFETY: the variables are this module's, and our caller vouches for the buffers.
-            let (findings, ending) = unsafe {
-                raddle_kernel::audit(module, globals, kernel, &whole, &arguments, &group_ended)
-            };
+        let (grid, listener) = (launch::Grid::from(*launch.grid), audit::listener());
+        let oversight = Oversight {
+            watcher: None,
+            audits: listener.is_some(),
+            group_ended: Some(&|| progress.add(1)),
+            stop: Some(launch.is_cancelled),
+        };
+        // SAFETY: the variables are this module's, and our caller vouches for the buffers.
+        let (findings, ending) =
+            unsafe { interpret_overseen(module, globals, kernel, &grid, &arguments, oversight) };
+        if let Some(tell) = listener {
+            let fatal = ending.clone().err().filter(|it| it.cause != launch::Cause::Cancelled);
             findings.into_iter().for_each(|(fault, count)| tell(fault, count));
-            return ending.inspect_err(|fault| tell(fault.clone(), 1)).map_err(failure);
+            fatal.into_iter().for_each(|fault| tell(fault, 1));
         }
-        let launch::Grid { local, first_group, group_count, .. } = whole;
-
-        let batch = BATCH.div_ceil(local.iter().product::<u32>().into());
-        let [x, y, z] = [0, 1, 2].map(|d| first_group[d]..first_group[d] + group_count[d]);
-        for (z, y) in z.flat_map(|z| y.clone().map(move |y| (z, y))) {
-            for start in x.clone().step_by(batch as usize) {
-                let count = batch.min(x.end - start);
-                let part = launch::Grid {
-                    first_group: [start, y, z],
-                    group_count: [count, 1, 1],
-                    ..whole
-                };
-                // SAFETY: the variables are this module's, and our caller vouches for the buffers.
-                unsafe { interpret(module, globals, kernel, &part, &arguments) }
-                    .map_err(failure)?;
-                progress.add(count);
-            }
-        }
-        Ok(())
+        ending.map_err(failure)
     }
 }
 
 fn failure(fault: launch::Fault) -> Error {
     match fault.cause {
         launch::Cause::OutOfMemory(_) => Error::new(ErrorKind::OutOfMemory, fault),
+        launch::Cause::Cancelled => Error::cancelled(),
         _ => Error::new(ErrorKind::Fault, fault),
     }
 }

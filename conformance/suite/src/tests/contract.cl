@@ -81,3 +81,8 @@ kernel void follow(global Node *node) {
 __attribute__((reqd_work_group_size(4, 1, 1))) kernel void in_fours(global uint *x) {
     x[get_global_id(0)] = 1;
 }
+
+// It goes on for as long as `x[0]` is 0.
+kernel void spin(volatile global uint *x) {
+    while (x[0] == 0) {}
+}

@@ -14,6 +14,7 @@ mod blocks;
 mod buffers;
 mod builtins;
 mod callbacks;
+mod cancelling;
 mod devices;
 mod editing;
 mod failure;
@@ -47,6 +48,7 @@ const CONTRACT: &[&[Test]] = &[
     failure::BY_FAULT,
     failure::BY_CALLBACK,
     failure::TESTS,
+    cancelling::TESTS,
     builtins::TESTS,
     blocks::TESTS,
     peers::TESTS,

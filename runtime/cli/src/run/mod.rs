@@ -12,12 +12,12 @@ mod touches;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use raddle::scheduler::{self, Event, Job};
 use raddle::{Kernel, Launch, Mode, Module, Recorder, Scheduler};
 
-use crate::outcome::{Result, remark, wrong};
+use crate::outcome::{Failure, Result, remark, wrong};
 use crate::placement::Placement;
 use crate::program::{Program, Sizes};
 use bind::Bindings;
@@ -54,11 +54,19 @@ pub struct Options {
     /// Time N launches, each from the same data
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU32,
+    /// Fail if a launch takes longer
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     #[command(flatten)]
     scheduling: Scheduling,
     /// The kernel's arguments
     #[arg(value_name = "ARG")]
     arguments: Vec<OsString>,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    seconds.filter(|it| !it.is_zero()).ok_or("give a number of seconds above 0")
 }
 
 pub fn run(options: &Options, json: bool) -> Result<()> {
@@ -135,10 +143,8 @@ fn run_on(
             }
             let start = Instant::now();
             match scheduler {
-                Some(scheduler) => {
-                    last = share(scheduler, &launch, &stated, program.mode(), progress)?
-                }
-                None => run_whole(&launch, program.mode(), progress)?,
+                Some(scheduler) => last = share(scheduler, &launch, &stated, options, progress)?,
+                None => run_whole(&launch, options, progress)?,
             }
             Ok(start.elapsed())
         };
@@ -182,15 +188,28 @@ fn choose(module: &Module, name: Option<&str>) -> Result<Kernel> {
     }
 }
 
-fn run_whole(launch: &Launch, mode: Mode, progress: &Progress) -> Result<()> {
-    let pending = match mode {
+fn run_whole(launch: &Launch, options: &Options, progress: &Progress) -> Result<()> {
+    let pending = match options.program.mode() {
         // SAFETY: by asking for this, the user vouches for the kernel.
         Mode::Unchecked => unsafe { launch.run_unchecked() },
         _ => launch.run(),
     }?;
     let followed = pending.clone();
     progress.follow(move || followed.progress());
+    if let Some(timeout) = options.timeout
+        && !pending.wait_timeout(timeout)?
+    {
+        // On a device that cannot stop it, it ends with the process.
+        let _ = pending.cancel().and_then(|()| pending.wait());
+        return Err(timed_out(timeout));
+    }
     Ok(pending.wait()?)
+}
+
+fn timed_out(timeout: Duration) -> Failure {
+    Failure::Work(format!(
+        "the launch did not end within {timeout:?}; look for an endless loop, or raise --timeout"
+    ))
 }
 
 /// Gives no report of a launch that has no work-items.
@@ -198,11 +217,11 @@ fn share(
     scheduler: &Scheduler,
     launch: &Launch,
     stated: &[Stated],
-    mode: Mode,
+    options: &Options,
     progress: &Progress,
 ) -> Result<Option<scheduler::Report>> {
     let mut recorder = Recorder::new(scheduler.device());
-    match mode {
+    match options.program.mode() {
         // SAFETY: as above.
         Mode::Unchecked => unsafe { recorder.launch_unchecked(launch) },
         _ => recorder.launch(launch),
@@ -211,6 +230,12 @@ fn share(
     let submitted = scheduler.submit(&job)?;
     let followed = submitted.clone();
     progress.follow(move || followed.progress());
+    if let Some(timeout) = options.timeout
+        && !submitted.wait_timeout(timeout)?
+    {
+        submitted.cancel();
+        return Err(timed_out(timeout));
+    }
     submitted.wait()?;
     Ok(submitted.reports().pop())
 }

@@ -157,7 +157,7 @@ fn facts() -> Facts {
             create_commands destroy_commands dispatch buffer_address create_module destroy_module
             create_kernel destroy_kernel prepare list compiler groups_done help wrap_buffer flush
             image_access create_image destroy_image builtins counters kernel_info save_code
-            load_code create_sub_device destroy_sub_device
+            load_code create_sub_device destroy_sub_device cancel
         }
         DeviceInfo {
             name vendor kind compute_units capabilities memory_bytes max_buffer_bytes

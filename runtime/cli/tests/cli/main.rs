@@ -11,6 +11,7 @@ mod header;
 mod images;
 mod kit;
 mod libraries;
+mod limits;
 mod manual;
 mod npy;
 mod opencl;

@@ -112,3 +112,32 @@ fn hold_to_source(module: &Path) {
         "{module:?} is out of date; give its source to `cargo run -p raddle-producers`"
     );
 }
+
+/// Runs each `sh` block of a page. It must print each line of the `text` block after it.
+fn follow(name: &str) {
+    let (sandbox, page) = (Sandbox::new(), page(name));
+    std::os::unix::fs::symlink(repository().join("spec"), sandbox.path("spec")).unwrap();
+    let raddle = sandbox.command("");
+    let ours = Path::new(raddle.get_program()).parent().unwrap().display();
+    let blocks: Vec<_> = page.split("```").skip(1).step_by(2).collect();
+    assert!(blocks.len() >= 6, "{name}");
+    for pair in blocks.chunks(2) {
+        let mut shell = std::process::Command::new("bash");
+        shell.args(["-e", "-o", "pipefail", "-c", pair[0].strip_prefix("sh\n").unwrap()]);
+        shell.envs(raddle.get_envs().flat_map(|(name, value)| Some((name, value?))));
+        shell.env("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap()));
+        let ending = Ending::of(shell.current_dir(sandbox.path(""))).expect(0, &[]);
+        for line in pair[1].strip_prefix("text\n").unwrap().lines() {
+            assert!(
+                ending.out.contains(line) || ending.errors.contains(line),
+                "{line}: {ending:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_tutorials_print_what_they_say() {
+    follow("docs/first-kernel.md");
+    follow("docs/proving.md");
+}

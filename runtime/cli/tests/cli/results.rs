@@ -84,3 +84,25 @@ fn a_run_that_is_killed_as_it_saves_leaves_no_file() {
     assert!(child.wait().unwrap().signal().is_some());
     assert_eq!(sandbox.files(), before);
 }
+
+#[test]
+fn a_timeout_or_ctrl_c_ends_an_endless_launch_and_leaves_no_file() {
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("spin.cl", r#"kernel void k(global int *x) { printf("in\n"); for (;;) x[0]++; }"#);
+    let line = "spin.cl --global 1 out=x:i32:1";
+    for command in ["run", "run --device all --strategy sfr", "check"] {
+        sandbox.fails(&format!("{command} {line} --timeout 0.05"), 1, &["not end within 50ms"]);
+    }
+    sandbox.fails(&format!("run {line} --timeout 0"), 2, &["seconds above 0"]);
+
+    let (before, mut run) = (sandbox.files(), sandbox.command(&format!("run {line}")));
+    // SAFETY: the call is one that may follow a fork. A job in the background ignores the signal.
+    unsafe { run.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
+    let mut child = run.stdout(std::process::Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    // SAFETY: the process is our child, and has not been waited for.
+    unsafe { libc::kill(child.id() as i32, libc::SIGINT) };
+    assert_eq!((child.wait().unwrap().signal(), sandbox.files()), (Some(libc::SIGINT), before));
+}

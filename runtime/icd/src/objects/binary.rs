@@ -20,6 +20,7 @@ const TYPES: [cl_program_binary_type; 3] = [
 ];
 
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Binary {
     pub kind: cl_program_binary_type,
     /// Whether it was built with `-cl-uniform-work-group-size`.

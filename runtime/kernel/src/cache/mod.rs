@@ -16,6 +16,8 @@ pub use store::Store;
 
 /// The format and its version. The digest follows, then the contents.
 const HEADER: &[u8] = b"raddle kernel 1\n";
+/// How the name of a file starts until it is whole.
+const DRAFT: &str = ".raddle-draft";
 /// Past this size, the files that were used longest ago are removed.
 const MAX_BYTES: u64 = 256 << 20;
 /// One store in this many looks at the size.
@@ -55,7 +57,18 @@ impl Cache {
 
     fn draft(&self) -> io::Result<tempfile::NamedTempFile> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        tempfile::NamedTempFile::new_in(&self.folder)
+        self.check_private()?;
+        tempfile::Builder::new().prefix(DRAFT).tempfile_in(&self.folder)
+    }
+
+    fn check_private(&self) -> io::Result<()> {
+        // A cache may lie in a folder such as `/tmp`, where nobody can move what is another's.
+        let is_open = |root: Metadata| root.mode() & 0o1002 == 0o002;
+        let root = self.folder.parent().map(Path::metadata).transpose()?;
+        if is_trusted(&self.folder.metadata()?) && !root.is_some_and(is_open) {
+            return Ok(());
+        }
+        Err(io::Error::other("other users can write to it"))
     }
 
     fn path(&self, key: &Key) -> PathBuf {
@@ -64,9 +77,10 @@ impl Cache {
 
     /// What was stored under `key`, if it is still there and whole.
     pub fn load(&self, key: &Key) -> Option<Vec<u8>> {
+        self.check_private().ok()?;
         let mut file =
             File::options().read(true).custom_flags(libc::O_NONBLOCK).open(self.path(key)).ok()?;
-        let metadata = file.metadata().ok().filter(is_trusted)?;
+        let metadata = file.metadata().ok().filter(|it| it.is_file() && is_trusted(it))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
         let (digest, contents) = bytes.strip_prefix(HEADER)?.split_first_chunk::<32>()?;
@@ -96,13 +110,15 @@ impl Cache {
 fn is_trusted(metadata: &Metadata) -> bool {
     // SAFETY: the call cannot fail.
     let user = unsafe { libc::geteuid() };
-    metadata.is_file() && [user, 0].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
+    [user, 0].contains(&metadata.uid()) && metadata.mode() & 0o022 == 0
 }
 
-/// Keeps the entries that were used last, up to `bytes` in all. Other files are left alone.
+/// Keeps the entries that were used last, up to `bytes` in all. A draft counts as one, since its
+/// writer may have been killed. Other files are left alone.
 fn trim(folder: &Path, bytes: u64) {
     let describe = |entry: fs::DirEntry| {
-        blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).ok()?;
+        let name = entry.file_name().into_string().ok()?;
+        (name.starts_with(DRAFT) || blake3::Hash::from_hex(name).is_ok()).then_some(())?;
         let metadata = entry.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len(), entry.path()))
     };
@@ -162,6 +178,21 @@ mod tests {
     }
 
     #[test]
+    fn a_folder_that_others_may_write_is_neither_read_nor_written() {
+        for (is_root, mode, is_used) in
+            [(false, 0o770, false), (true, 0o777, false), (true, 0o1777, true)]
+        {
+            let (cache, _root) = cache();
+            cache.store(&[1; 32], b"code");
+            let folder = cache.folder.ancestors().nth(is_root.into()).unwrap();
+            fs::set_permissions(folder, fs::Permissions::from_mode(mode)).unwrap();
+            cache.store(&[2; 32], b"code");
+            let found = (cache.load(&[1; 32]).is_some(), cache.path(&[2; 32]).exists());
+            assert_eq!((found, cache.probe().is_ok()), ((is_used, is_used), is_used), "{mode:o}");
+        }
+    }
+
+    #[test]
     fn a_folder_that_cannot_be_made_is_no_error() {
         let (cache, root) = cache();
         fs::write(root.path().join("new"), "a file is in the way").unwrap();
@@ -196,7 +227,10 @@ mod tests {
             File::open(cache.path(&[age; 32])).unwrap().set_modified(time).unwrap();
         }
         fs::write(cache.folder.join("notes"), [0; 5000]).unwrap();
+        let (mut draft, left) = cache.draft().unwrap().keep().unwrap();
+        draft.write_all(HEADER).and_then(|()| draft.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
         trim(&cache.folder, 2500);
+        assert!(!left.exists());
         assert_eq!(
             [1, 2, 3, 4].map(|age| cache.load(&[age; 32]).is_some()),
             [true, true, false, false]

@@ -13,6 +13,8 @@ mod maths;
 mod memory;
 mod work_item;
 
+use std::sync::atomic::AtomicBool;
+
 use crate::Globals;
 use crate::ir::{Kernel, Module, Query, Scope};
 use crate::launch::{Argument, Cause, Fault, Grid, SUB_GROUP_SIZE};
@@ -42,85 +44,68 @@ pub unsafe fn interpret(
     grid: &Grid,
     arguments: &[Argument<'_>],
 ) -> Result<(), Fault> {
+    let oversight = Oversight::default();
     // SAFETY: the caller's promises are the same.
-    unsafe { interpret_watched(module, globals, kernel, grid, arguments, None) }
+    unsafe { interpret_overseen(module, globals, kernel, grid, arguments, oversight) }.1
 }
 
 /// Is told of each access to a buffer or local argument: its index, the bytes, and whether they are
 /// written.
-pub type Watcher<'a> = &'a dyn Fn(usize, std::ops::Range<u64>, bool);
+type Watcher<'a> = &'a dyn Fn(usize, std::ops::Range<u64>, bool);
 
-/// As [`interpret`], and tells `watcher` what the kernel touches.
-///
-/// # Safety
-///
-/// As for [`interpret`].
-pub unsafe fn interpret_watched(
-    module: &Module,
-    globals: &Globals,
-    kernel: &Kernel,
-    grid: &Grid,
-    arguments: &[Argument<'_>],
-    watcher: Option<Watcher<'_>>,
-) -> Result<(), Fault> {
-    // SAFETY: the caller's promises are the same.
-    unsafe { run(module, globals, kernel, grid, arguments, Onlooker::Watcher(watcher)) }.1
+/// What looks on while a launch is interpreted.
+#[derive(Clone, Copy, Default)]
+pub struct Oversight<'a> {
+    /// Is told what the kernel touches.
+    pub watcher: Option<Watcher<'a>>,
+    /// Whether to look for the mistakes that do not stop a kernel.
+    pub audits: bool,
+    /// Is called after each group.
+    pub group_ended: Option<&'a dyn Fn()>,
+    /// Once this is set, the launch ends with [`Cause::Cancelled`].
+    pub stop: Option<&'a AtomicBool>,
 }
 
 /// The mistakes that did not stop a launch, and how it ended. Each is the first of its kind and
 /// place, with the times that it was made.
 type Audited = (Vec<(Fault, u64)>, Result<(), Fault>);
 
-/// As [`interpret`], and also looks for the mistakes that do not stop a kernel. It calls
-/// `group_ended` after each group.
+/// As [`interpret`], under `oversight`.
 ///
 /// # Safety
 ///
 /// As for [`interpret`].
-pub unsafe fn audit(
+pub unsafe fn interpret_overseen(
     module: &Module,
     globals: &Globals,
     kernel: &Kernel,
     grid: &Grid,
     arguments: &[Argument<'_>],
-    group_ended: &dyn Fn(),
-) -> Audited {
-    // SAFETY: the caller's promises are the same.
-    unsafe { run(module, globals, kernel, grid, arguments, Onlooker::Audit(group_ended)) }
-}
-
-enum Onlooker<'a> {
-    Watcher(Option<Watcher<'a>>),
-    Audit(&'a dyn Fn()),
-}
-
-/// # Safety
-///
-/// As for [`interpret`].
-unsafe fn run(
-    module: &Module,
-    globals: &Globals,
-    kernel: &Kernel,
-    grid: &Grid,
-    arguments: &[Argument<'_>],
-    onlooker: Onlooker<'_>,
+    Oversight { watcher, audits, group_ended, stop }: Oversight<'_>,
 ) -> Audited {
     let _mode = crate::DefaultFloatMode::enter();
-    let (watcher, audit, group_ended): (_, _, &dyn Fn()) = match onlooker {
-        Onlooker::Watcher(watcher) => (watcher, None, &|| ()),
-        Onlooker::Audit(group_ended) => (None, Some(Audit::new(module, kernel, grid)), group_ended),
-    };
+    let audit = audits.then(|| Audit::new(module, kernel, grid));
     let (plans, signature) = (&Plans::new(module), &kernel.signature);
     // SAFETY: the caller vouches for the variables and the buffers, for as long as `launch` lives.
     let memory = match unsafe { Memory::new(module, globals, signature, arguments, watcher) } {
         Ok(memory) => memory,
         Err(cause) => return (Vec::new(), Err(Fault::new(&signature.name, grid.offset, cause))),
     };
-    let mut launch =
-        Launch { module, globals, kernel, grid, arguments, plans, memory, spare: vec![], audit };
+    let mut launch = Launch {
+        module,
+        globals,
+        kernel,
+        grid,
+        arguments,
+        plans,
+        memory,
+        spare: vec![],
+        audit,
+        stop,
+    };
     let ending = positions(grid.group_count).try_for_each(|index| {
         let group = std::array::from_fn(|d| grid.first_group[d] + index[d]);
-        launch.run_group(group).map(|()| group_ended())
+        launch.run_group(group).map(|()| group_ended.into_iter().for_each(|call| call()))
     });
     (launch.audit.map(|audit| audit.findings).unwrap_or_default(), ending)
 }
@@ -186,6 +171,7 @@ struct Launch<'a> {
     /// The stacks of work-items that have returned, for later ones to use.
     spare: Vec<Stack<'a>>,
     audit: Option<Audit<'a>>,
+    stop: Option<&'a AtomicBool>,
 }
 
 impl<'a> Launch<'a> {

@@ -90,6 +90,9 @@ impl<'a> WorkItem<'a> {
             self.state = State::Running;
         }
         while self.state == State::Running {
+            if launch.stop.is_some_and(|stop| stop.load(Ordering::Relaxed)) {
+                return Err(Cause::Cancelled);
+            }
             self.run_block(launch)?;
         }
         Ok(())

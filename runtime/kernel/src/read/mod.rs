@@ -45,6 +45,7 @@ pub(crate) use sections::{CLANG_TWIN, MAX_GROUP_DECORATIONS, is_debug_set};
 pub use specialize::specialize;
 use types::Types;
 use words::Id;
+pub use words::module_bytes;
 
 /// Reads a SPIR-V module of either endianness. `specialization` gives the bits of specialization
 /// constants by their `SpecId`.

@@ -1,14 +1,21 @@
 //! Cuts a module into instructions, whose operands stay words until they are asked for.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
 use spirv::Op;
 
 use super::ReadError;
-use super::error::{Result, damaged, unsupported};
+use super::error::{Result, damaged, too_large, unsupported};
 
 /// A SPIR-V `<id>`.
 pub type Id = u32;
 
 pub const HEADER_WORDS: usize = 5;
+
+/// The largest module that is read.
+const MAX_MODULE_BYTES: usize = 128 << 20;
 
 /// The module's words in the host's byte order, once its header has been checked.
 pub fn decode(bytes: &[u8]) -> Result<Vec<u32>> {
@@ -18,7 +25,9 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<u32>> {
         Some(&magic) if u32::from_be_bytes(magic) == spirv::MAGIC_NUMBER => u32::from_be_bytes,
         _ => return Err(ReadError::NotSpirv),
     };
-    if !rest.is_empty() || chunks.len() < HEADER_WORDS {
+    if bytes.len() > MAX_MODULE_BYTES {
+        return Err(too_large(format!("the module is larger than {} MiB", MAX_MODULE_BYTES >> 20)));
+    } else if !rest.is_empty() || chunks.len() < HEADER_WORDS {
         return Err(damaged(format!("it is cut off after {} bytes", bytes.len())));
     }
     let words: Vec<u32> = chunks.iter().map(|&chunk| read(chunk)).collect();
@@ -30,6 +39,13 @@ pub fn decode(bytes: &[u8]) -> Result<Vec<u32>> {
         ));
     }
     Ok(words)
+}
+
+/// The bytes of a module's file. Of one that is too large, or has no end, just enough to refuse it.
+pub fn module_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_MODULE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The instructions after the header.

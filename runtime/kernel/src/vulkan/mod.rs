@@ -201,7 +201,7 @@ fn compile(
     let (used, pushed) = words::used(&function, &options.driver, has_loops);
     let (assembler, features) = emit::emit(&function, &statements, &layout, &used, pushed);
     if assembler.has_too_many_ids() {
-        return Err(WriteError::TooLarge(name.clone(), TooLarge));
+        return Err(WriteError::TooLarge(name.clone(), TooLarge::Operations));
     }
     let tables =
         layout.tables.initial(&module, 0).map_err(|_| unsupported("too many constants"))?;

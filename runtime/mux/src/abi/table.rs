@@ -166,6 +166,7 @@ impl Proxy {
             BUILTINS: builtins, create_kernel, destroy_kernel;
             COUNTERS: counters;
             SUB_DEVICES: create_sub_device, destroy_sub_device;
+            CANCELLING: cancel;
         }
         Ok(())
     }

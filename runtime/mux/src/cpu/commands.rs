@@ -1,6 +1,8 @@
 //! Command buffers with their handles resolved to addresses.
 
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::device::{Counter, Device};
 use super::objects::{Image, Kernel, address, rows};
@@ -14,11 +16,15 @@ const SMALL: u64 = 1 << 16;
 /// So many operations take less time than it does to hand them to another thread.
 const BRIEF: u64 = 1 << 16;
 
+/// The flag of work that cannot be cancelled.
+pub(super) static NEVER: AtomicBool = AtomicBool::new(false);
+
 pub(super) struct ResolvedLaunch<E: Engine> {
     kernel: Arc<Kernel<E>>,
     grid: Grid,
     arguments: Vec<Argument>,
     follows_addresses: bool,
+    kept: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 impl<E: Engine> ResolvedLaunch<E> {
@@ -50,24 +56,25 @@ impl<E: Engine> ResolvedLaunch<E> {
             grid: launch.grid,
             arguments,
             follows_addresses: has_address || !launch.reached.is_empty(),
+            kept: OnceLock::new(),
         }
     }
 
     pub fn prepare(&self) -> Result<Option<u64>> {
         match &*self.kernel {
-            Kernel::Compiled { module, index } => E::prepare(&self.view(module, *index)),
+            Kernel::Compiled { module, index } => E::prepare(&self.view(module, *index, &NEVER)),
             Kernel::Builtin(_) => Ok(None),
         }
     }
 
     /// # Safety
     /// The launch was valid, and all its memory is still alive.
-    unsafe fn run(&self, device: &Device, progress: &Progress) -> Result<()> {
+    unsafe fn run(&self, device: &Device, progress: &Progress, stop: &AtomicBool) -> Result<()> {
         let (pool, groups) = (&device.pool, self.grid.group_count.iter().product());
         match &*self.kernel {
             // SAFETY: the conditions are the same.
             Kernel::Compiled { module, index } => unsafe {
-                E::run(&self.view(module, *index), pool, progress)?;
+                E::run(&self.view(module, *index, stop), pool, progress)?;
             },
             Kernel::Builtin(builtin) => {
                 let global = self.grid.global.map(|size| size as usize);
@@ -82,9 +89,22 @@ impl<E: Engine> ResolvedLaunch<E> {
         Ok(())
     }
 
-    fn view<'a>(&'a self, module: &'a E::Module, kernel: usize) -> Launch<'a, E> {
-        let Self { grid, arguments, follows_addresses, .. } = self;
-        Launch { module, kernel, grid, arguments, follows_addresses: *follows_addresses }
+    fn view<'a>(
+        &'a self,
+        module: &'a E::Module,
+        kernel: usize,
+        is_cancelled: &'a AtomicBool,
+    ) -> Launch<'a, E> {
+        let Self { grid, arguments, follows_addresses, kept, .. } = self;
+        Launch {
+            module,
+            kernel,
+            grid,
+            arguments,
+            follows_addresses: *follows_addresses,
+            kept,
+            is_cancelled,
+        }
     }
 }
 
@@ -157,7 +177,10 @@ impl<E: Engine> Step<E> {
 
     /// # Safety
     /// The command was valid, and all its memory is still alive.
-    unsafe fn run(&self, device: &Device, progress: &Progress) -> Result<()> {
+    unsafe fn run(&self, device: &Device, progress: &Progress, stop: &AtomicBool) -> Result<()> {
+        if stop.load(Ordering::Relaxed) {
+            return Err(Error::cancelled());
+        }
         let wrote = |[x, y, z]: [usize; 3]| device.count(Counter::BytesWritten, (x * y * z) as u64);
         // SAFETY: each step's own conditions are those of a valid command.
         unsafe {
@@ -170,7 +193,7 @@ impl<E: Engine> Step<E> {
                     transfer::fill(&device.pool, destination, extent, pattern);
                     wrote(extent);
                 }
-                Self::Launch(ref launch) => launch.run(device, progress)?,
+                Self::Launch(ref launch) => launch.run(device, progress, stop)?,
                 Self::Callback(Callback { context, call }) => {
                     if !call(context) {
                         return Err(Error::new(ErrorKind::Callback, "a callback failed"));
@@ -215,12 +238,12 @@ impl<E: Engine> Commands<E> {
         Self { steps, is_small, is_brief, progress: Progress::default() }
     }
 
-    /// Runs the steps in order, up to the first that fails.
+    /// Runs the steps in order, up to the first that fails, or until `stop` is set.
     ///
     /// # Safety
     /// The commands were valid, and all their memory is still alive.
-    pub unsafe fn run(&self, device: &Device) -> Result<()> {
+    pub unsafe fn run(&self, device: &Device, stop: &AtomicBool) -> Result<()> {
         // SAFETY: the conditions are the same.
-        self.steps.iter().try_for_each(|step| unsafe { step.run(device, &self.progress) })
+        self.steps.iter().try_for_each(|step| unsafe { step.run(device, &self.progress, stop) })
     }
 }

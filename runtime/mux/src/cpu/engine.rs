@@ -1,6 +1,8 @@
 //! What a CPU target writes for itself.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::any::Any;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::{Builtin, Pool};
 use crate::{
@@ -19,6 +21,7 @@ pub unsafe trait Engine: Sized + 'static {
 
     /// What its kernels can take beside buffers, to be added to the capabilities of its devices:
     /// `IMAGES` and `BUFFER_IMAGES`, in every format, and `SHARED_ADDRESSES` and `SYSTEM_ADDRESSES`.
+    /// It adds `CANCELLING` if its kernels heed [`Launch::is_cancelled`].
     const EXTRAS: Capabilities = Capabilities::empty();
 
     /// Its built-in kernels.
@@ -93,6 +96,11 @@ pub struct Launch<'a, E: Engine> {
     pub arguments: &'a [Argument],
     /// Whether the kernel is trusted to follow pointers that lead outside its buffers.
     pub follows_addresses: bool,
+    /// Once this is set, the launch may stop, with [`Error::cancelled`](crate::Error::cancelled).
+    pub is_cancelled: &'a AtomicBool,
+    /// Room for what the engine works out once, for all the runs of this command. The module and
+    /// the arguments stay where they are for as long.
+    pub kept: &'a OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 /// An argument with its handle resolved.

@@ -2,7 +2,7 @@
 //! settled before its dispatch gets its turn, so nothing here blocks.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::{Error, Result};
 
@@ -11,6 +11,8 @@ use crate::{Error, Result};
 pub struct Semaphore {
     value: AtomicU64,
     failure: OnceLock<Error>,
+    /// Whether the dispatch that signals it last is to stop.
+    pub is_cancelled: AtomicBool,
 }
 
 impl Semaphore {

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use super::commands::{Commands, ResolvedLaunch};
+use super::commands::{Commands, NEVER, ResolvedLaunch};
 use super::device::{COUNTERS, Devices};
 use super::objects::{Image, Kernel};
 use super::semaphore::Semaphore;
@@ -101,8 +102,9 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
                 for (semaphore, value) in &waits {
                     semaphore.outcome(*value).expect("a wait is dispatched after its signal")?;
                 }
+                let stop = signals.last().map_or(&NEVER, |(end, _)| &end.is_cancelled);
                 // SAFETY: the commands are valid, and their memory lives until `done` is finished.
-                unsafe { commands.run(&device) }
+                unsafe { commands.run(&device, stop) }
             };
             let result = catch_unwind(AssertUnwindSafe(run));
             let result = result.unwrap_or_else(|panic| Err(Error::from_panic(panic)));
@@ -262,6 +264,12 @@ unsafe impl<E: Engine> Target for CpuTarget<E> {
 
     unsafe fn destroy_sub_device(&self, device: u32) -> Result<()> {
         self.devices.remove_part(device);
+        Ok(())
+    }
+
+    unsafe fn cancel(&self, _: u32, end: Point) -> Result<()> {
+        // SAFETY: the handle is live, and of this type.
+        unsafe { object::<Semaphore>(end.semaphore.0) }.is_cancelled.store(true, Ordering::Relaxed);
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod blocks;
 mod builtins;
 mod callbacks;
+mod cancelling;
 mod commands;
 mod examples;
 mod harness;

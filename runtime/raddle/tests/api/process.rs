@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use raddle::{Buffer, Device, Error, Module};
+use raddle::scheduler::Strategy;
+use raddle::{Buffer, Device, Error, Module, Scheduler};
 
 use crate::harness::{SPIRV, refused};
 
@@ -46,20 +48,22 @@ impl Stage {
         entries.map(|entry| entry.unwrap().path()).collect()
     }
 
+    fn start(&self, role: &str, variables: &[(&str, &OsStr)]) -> Child {
+        Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", self.test, "--nocapture", "--quiet"])
+            .env(ROLE, role)
+            .env("RADDLE_CACHE_DIR", self.cache())
+            .envs(variables.iter().copied())
+            .current_dir(&self.folder)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
     /// Runs a child for each role at once. Each must end well, and print nothing of its own.
     fn play(&self, roles: &[&str], variables: &[(&str, &OsStr)]) {
-        let start = |role| {
-            Command::new(std::env::current_exe().unwrap())
-                .args(["--exact", self.test, "--nocapture", "--quiet"])
-                .env(ROLE, role)
-                .env("RADDLE_CACHE_DIR", self.cache())
-                .envs(variables.iter().copied())
-                .current_dir(&self.folder)
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap()
-        };
+        let start = |role: &&str| self.start(role, variables);
         for (role, child) in roles.iter().zip(roles.iter().map(start).collect::<Vec<_>>()) {
             let output = child.wait_with_output().unwrap();
             let [out, err] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
@@ -257,7 +261,7 @@ fn processes_share_the_cache_and_mend_a_cut_off_entry() {
         "fails" => refused(work(&module("host")), &["RADDLE_LLVM", "/nowhere/libLLVM.so"]),
         _ => work(&module("host")).unwrap(),
     });
-    stage.play(&["works"; 8], &[]);
+    stage.play(&["works"; 16], &[]);
     let [entry] = &stage.entries()[..] else { panic!("{:?}", stage.entries()) };
     stage.play_without_llvm("works");
     let whole = fs::read(entry).unwrap();
@@ -265,6 +269,56 @@ fn processes_share_the_cache_and_mend_a_cut_off_entry() {
     stage.play_without_llvm("fails");
     stage.play(&["works"], &[]);
     stage.play_without_llvm("works");
+}
+
+/// Has the system kill this process when it writes past so many bytes of any file.
+fn die_at_byte(count: u64) {
+    for (resource, most) in [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, count)] {
+        // SAFETY: the call only reads what it is given.
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most }) };
+    }
+}
+
+#[test]
+fn a_kill_during_a_write_of_the_cache_harms_no_other_process() {
+    let stage = Stage::new(|role| {
+        role.parse().into_iter().for_each(die_at_byte);
+        work(&module("host")).unwrap();
+    });
+    for byte in ["0", "20", "48", "300"] {
+        assert_eq!(stage.start(byte, &[]).wait().unwrap().signal(), Some(libc::SIGXFSZ));
+    }
+    let doomed = ["1", "100", "200", "400"].map(|byte| stage.start(byte, &[]));
+    stage.play(&["works"; 12], &[]);
+    doomed.into_iter().for_each(|mut child| _ = child.wait().unwrap());
+    stage.play_without_llvm("works");
+}
+
+#[test]
+fn a_kill_or_a_full_disk_during_a_write_of_the_profile_leaves_the_older_one() {
+    let stage = Stage::new(|role| {
+        let mut config = raddle::scheduler::Config::default();
+        (config.strategy, config.profile) = (Strategy::AiDriven, Some("profile.json".into()));
+        let scheduler = Scheduler::new(&[raddle::device("reference").unwrap()], &config).unwrap();
+        let module = Module::from_file(scheduler.device(), "kernels.spv").unwrap();
+        if role == "full" {
+            // SAFETY: it installs no handler.
+            unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+        }
+        (role != "whole").then(|| die_at_byte(role.parse().unwrap_or(100)));
+        (0..4).for_each(|_| work(&module).unwrap());
+        scheduler.save_profile();
+    });
+    stage.play(&["whole"], &[]);
+    let profile = || fs::read(stage.folder.path().join("profile.json")).unwrap();
+    let older = profile();
+    for byte in ["0", "1", "100"] {
+        assert_eq!(stage.start(byte, &[]).wait().unwrap().signal(), Some(libc::SIGXFSZ));
+    }
+    stage.play(&["full"], &[]);
+    assert_eq!(profile(), older);
+    stage.play(&["whole"], &[]);
+    assert_ne!(profile(), older);
 }
 
 #[test]

@@ -11,8 +11,6 @@ use crate::harness::assembly::{Assembly, EMPTY};
 use crate::harness::{Producer, build};
 use crate::refusals::assert_refused;
 
-const HEADER_WORDS: usize = 5;
-
 /// A little of each part of the language.
 const VARIED: &str = r#"
     typedef struct { char tag; float3 at; int more[3]; } Point;
@@ -74,35 +72,6 @@ fn samples() -> Vec<Vec<u8>> {
     all
 }
 
-fn instructions(spirv: &[u8]) -> Vec<Vec<u32>> {
-    let words: Vec<u32> = bytemuck::pod_collect_to_vec(spirv);
-    let (mut all, mut rest) = (Vec::new(), &words[HEADER_WORDS..]);
-    while let Some(first) = rest.first() {
-        all.push(rest.split_off(..(first >> 16) as usize).unwrap().to_vec());
-    }
-    all
-}
-
-/// Damages one instruction. Lengths stay true, so that the damage is met deep in the reader.
-fn mutate(all: &mut Vec<Vec<u32>>, random: &mut fastrand::Rng) {
-    let (here, there) = (random.usize(..all.len()), random.usize(..all.len()));
-    let other = all[there].clone();
-    let neighbour = all[(here + random.usize(..20)).saturating_sub(15).min(all.len() - 1)].clone();
-    let place = random.usize(..all[here].len());
-    match random.u32(..10) {
-        0 => _ = all.remove(here),
-        1 => all.swap(here, there),
-        2 => all.insert(here, other),
-        3 => all[here].truncate(place + 1),
-        4 => all[here].push(other[other.len() - 1]),
-        5 => all[here][0] = if random.bool() { other[0] } else { random.u32(..420) },
-        6 => all[here][place] = [0, 1, 3, 64, 1 << 16, 1 << 31, u32::MAX][random.usize(..7)],
-        7 => all[here][place] = all[here][place].wrapping_add_signed(random.i32(-8..8)),
-        8 => all[here][place] = other[place.min(other.len() - 1)],
-        _ => all[here][place] = neighbour[random.usize(..neighbour.len())],
-    }
-}
-
 /// Puts what the reader has accepted through the lowering of images, and the two writers.
 fn lower(module: &ir::Module) {
     let mut driver = vulkan::Driver::default();
@@ -136,19 +105,9 @@ fn mutated_shaders_never_panic() {
 
 fn survive_mutations(samples: Vec<Vec<u8>>, usual_count: u64) {
     let count = std::env::var("RADDLE_TEST_MUTATIONS").map_or(usual_count, |n| n.parse().unwrap());
-    let samples: Vec<_> = samples.into_iter().map(|spirv| (instructions(&spirv), spirv)).collect();
     let (mut accepted, mut panicked) = (0, Vec::new());
     for seed in 0..count {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let (original, spirv) = &samples[random.usize(..samples.len())];
-        let mut all = original.clone();
-        (0..random.u32(1..4)).for_each(|_| mutate(&mut all, &mut random));
-        all.iter_mut().for_each(|words| words[0] = (words.len() as u32) << 16 | words[0] & 0xffff);
-        let mut bytes = [&spirv[..4 * HEADER_WORDS], bytemuck::cast_slice(&all.concat())].concat();
-        if seed % 8 == 0 {
-            let place = random.usize(..bytes.len());
-            bytes[place] ^= 1 << random.u32(..8);
-        }
+        let bytes = raddle_producers::mutate(&samples[seed as usize % samples.len()], seed);
         match std::panic::catch_unwind(|| read(&bytes, &[]).map(|module| lower(&module)).is_ok()) {
             Ok(is_ok) => accepted += u64::from(is_ok),
             Err(_) => panicked.push(seed),

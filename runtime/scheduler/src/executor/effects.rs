@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
-use raddle_core::{CommandBuffer, Point};
+use raddle_core::{CommandBuffer, Pending, Point};
 use raddle_mux::Completion;
 use smallvec::SmallVec;
 
@@ -29,6 +29,7 @@ pub(super) type Effects = SmallVec<[Effect; 2]>;
 
 pub(super) enum Effect {
     Start(PartId, Assignment),
+    Cancel(Pending),
     /// For this node, if any.
     Transfer(Box<Transfer>, Option<NodeId>),
     Report {
@@ -85,11 +86,15 @@ impl Executor {
         let executor = self.clone();
         match effect {
             Effect::Start(part, assignment) => match self.start(assignment) {
-                Ok((started, point, outputs)) => {
-                    if let Some(part) = lock(&self.state).parts.get_mut(&part) {
-                        part.end = Some(point.clone());
+                Ok((started, work, outputs)) => {
+                    let is_cancelled = lock(&self.state).parts.get_mut(&part).is_some_and(|part| {
+                        part.work = Some(work.clone());
+                        part.is_cancelled
+                    });
+                    if is_cancelled {
+                        self.perform(Effect::Cancel(work.clone()));
                     }
-                    when_settled(point, move |outcome| {
+                    when_settled(work.point(), move |outcome| {
                         let (result, copies) = outputs.finish(outcome);
                         executor.update(|state| {
                             state.part_ended(part, Ending::Ran(started, result), copies)
@@ -100,10 +105,12 @@ impl Executor {
                     self.update(|state| state.part_ended(part, Ending::Refused(error), Vec::new()))
                 }
             },
+            // If that fails, the part ends as it would have.
+            Effect::Cancel(work) => _ = work.cancel(),
             Effect::Transfer(transfer, node) => {
                 let member = &self.members[transfer.allocation.member];
                 match record::transfer(member, &transfer).and_then(|it| self.submit(&it)) {
-                    Ok((started, point)) => when_settled(point, move |outcome| {
+                    Ok((started, work)) => when_settled(work.point(), move |outcome| {
                         let ending = Ending::Ran(started, outcome.map_err(Error::from));
                         executor.update(|state| state.transfer_ended(transfer, node, ending));
                     }),
@@ -127,18 +134,18 @@ impl Executor {
         }
     }
 
-    fn start(self: &Arc<Self>, assignment: Assignment) -> Result<(f64, Point, record::Outputs)> {
+    fn start(self: &Arc<Self>, assignment: Assignment) -> Result<(f64, Pending, record::Outputs)> {
         let (commands, outputs) = assignment.commands(self)?;
-        let (started, point) = self.submit(&commands)?;
-        Ok((started, point, outputs))
+        let (started, work) = self.submit(&commands)?;
+        Ok((started, work, outputs))
     }
 
     /// Gives the time at which the member had the commands, which leaves out their compiling.
-    fn submit(&self, commands: &CommandBuffer) -> Result<(f64, Point)> {
+    fn submit(&self, commands: &CommandBuffer) -> Result<(f64, Pending)> {
         let device = commands.device();
         commands.handle_on(device)?;
         let started = (self.clock)();
-        Ok((started, device.queue().submit(commands, &[], &[])?.point()))
+        Ok((started, device.queue().submit(commands, &[], &[])?))
     }
 }
 

@@ -224,6 +224,10 @@ impl Executor {
             && self.update(|state| state.cancel(terms, &Cause::told(Error::Cancelled)))
     }
 
+    pub fn cancel_dispatch(self: &Arc<Self>, semaphore: &Semaphore, value: u64) {
+        self.update(|state| state.cancel_dispatch(semaphore, value));
+    }
+
     pub fn end_frame(self: &Arc<Self>) -> Point {
         let semaphore = HostSemaphore::new();
         let point = semaphore.at(1);

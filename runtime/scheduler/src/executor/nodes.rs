@@ -381,11 +381,24 @@ impl State {
         self.finish(id);
     }
 
-    /// Fails what has not begun of a job, and says whether there was any.
+    /// Fails what of a job has not begun or can be stopped, and says whether there was any.
     pub fn cancel(&mut self, terms: &Terms, cause: &Arc<Cause>) -> bool {
-        let Some(nodes) = terms.nodes.get().cloned() else { return false };
+        terms.nodes.get().is_some_and(|nodes| self.cancel_nodes(nodes.clone(), cause))
+    }
+
+    /// The same for the dispatch that is to bring a semaphore to `value`.
+    pub fn cancel_dispatch(&mut self, semaphore: &Semaphore, value: u64) {
+        if let Some(id) = semaphore.source(value)
+            && let Some(Node { task: Task::End(end), .. }) = self.nodes.get(&id)
+        {
+            self.cancel_nodes(end.first..id + 1, &Cause::new(Error::Cancelled));
+        }
+    }
+
+    fn cancel_nodes(&mut self, nodes: Range<NodeId>, cause: &Arc<Cause>) -> bool {
         let (end, mut stopped_any) = (nodes.end - 1, false);
         for id in nodes {
+            let is_interrupted = self.interrupt(id);
             let Some(node) = self.nodes.get_mut(&id).filter(|it| it.doom.is_none()) else {
                 continue;
             };
@@ -401,7 +414,7 @@ impl State {
                     node.dependents.retain(|(dependent, _)| *dependent != end);
                     self.release(end, Some(&(id, cause.clone())));
                 }
-                Task::Run(_) => match self.has_all_begun(id) {
+                Task::Run(_) => match self.has_all_begun(id) && !is_interrupted {
                     true => continue,
                     false => self.fail(id, cause),
                 },

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use raddle_core::{Capabilities, Point};
+use raddle_core::{Capabilities, Pending, Point};
 
 use super::NodeId;
 use super::claims::Claims;
@@ -31,7 +31,8 @@ pub(super) struct Part {
     /// Whether its claims have allocations, and room for its copies is set aside.
     pub has_room: bool,
     /// Set once its member has it.
-    pub end: Option<Point>,
+    pub work: Option<Pending>,
+    pub is_cancelled: bool,
 }
 
 impl State {
@@ -78,7 +79,8 @@ impl State {
         };
         self.run_mut(node).outstanding += 1;
         self.lanes[member].parts += 1;
-        let part = Part { node, member, slabs, claims, has_room: false, end: None };
+        let part =
+            Part { node, member, slabs, claims, has_room: false, work: None, is_cancelled: false };
         self.parts.insert(self.next_part, part);
         self.staging.push(self.next_part);
         self.next_part += 1;
@@ -309,6 +311,18 @@ impl State {
         self.finish(id);
     }
 
+    /// Stops the parts of a run on those members that can, and says whether there were any.
+    pub fn interrupt(&mut self, id: NodeId) -> bool {
+        let mut has_any = false;
+        for part in self.parts.values_mut().filter(|part| part.node == id) {
+            if self.members[part.member].has(Capabilities::CANCELLING) {
+                (part.is_cancelled, has_any) = (true, true);
+                self.effects.extend(part.work.clone().map(Effect::Cancel));
+            }
+        }
+        has_any
+    }
+
     pub fn has_all_begun(&self, id: NodeId) -> bool {
         let run = self.run(id);
         run.outstanding > 0
@@ -323,9 +337,9 @@ impl State {
         let ours = self.parts.iter().filter(|(_, part)| (end.first..id).contains(&part.node));
         // Those that work at home are the ones that a thread can help.
         let ours = ours.filter(|(_, part)| self.members[part.member].is_at_home);
-        let (id, point) =
-            ours.filter_map(|(id, part)| Some((id, part.end.as_ref()?))).max_by_key(|it| *it.0)?;
-        Some((*id, point.clone()))
+        let (id, work) =
+            ours.filter_map(|(id, part)| Some((id, part.work.as_ref()?))).max_by_key(|it| *it.0)?;
+        Some((*id, work.point()))
     }
 }
 

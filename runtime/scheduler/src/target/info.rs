@@ -45,6 +45,8 @@ pub(super) fn combine(members: &[Member]) -> DeviceInfo {
     info.compute_units = all().fold(0, |units, it| units.saturating_add(it.compute_units));
     info.capabilities = all().fold(our_own, |ours, it| ours | it.capabilities & passed_on);
     info.capabilities.set(Capabilities::UNIFIED_MEMORY, members.iter().all(|it| it.is_at_home));
+    let can_cancel = members.iter().all(|it| it.has(Capabilities::CANCELLING));
+    info.capabilities.set(Capabilities::CANCELLING, can_cancel);
     let has_buffer_images = infos(images | Capabilities::BUFFER_IMAGES).next().is_some();
     info.capabilities.set(Capabilities::BUFFER_IMAGES, has_buffer_images);
     info.max_local_bytes = least(kernels, |it| it.max_local_bytes);

@@ -176,6 +176,11 @@ unsafe impl Target for Combined {
         Ok(())
     }
 
+    unsafe fn cancel(&self, _: u32, end: Point) -> Result<()> {
+        self.0.cancel_dispatch(&*unsafe { object::<Semaphore>(end.semaphore.0) }, end.value);
+        Ok(())
+    }
+
     unsafe fn help(&self, _: u32, until: Point) -> Result<()> {
         self.0.help(&*unsafe { object::<Semaphore>(until.semaphore.0) }, until.value);
         Ok(())

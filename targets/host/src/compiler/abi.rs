@@ -1,13 +1,18 @@
 //! What generated code is called with. The emitter takes its offsets from these types.
 
+use std::sync::atomic::AtomicBool;
+
 use raddle_kernel::Globals;
 use raddle_kernel::ir::Type;
 
 /// The name of the one function that a compiled kernel offers.
 pub const ENTRY_NAME: &str = "raddle_run";
 
-/// Runs a span of groups. Gives 0, or 1 once it has filled in the span's report.
+/// Runs a span of groups. Gives 0, 1 once it has filled in the span's report, or [`STOPPED`].
 pub type Entry = unsafe extern "C" fn(*const Launch, *mut u8, *mut Span) -> u32;
+
+/// The code found [`Launch::stop`] set.
+pub const STOPPED: u32 = 2;
 
 /// Formats and prints this many values.
 pub type Print = unsafe extern "C" fn(*const Globals, u64, *const Printed, u64) -> i32;
@@ -33,6 +38,8 @@ pub struct Launch {
     /// The address of each variable of the module.
     pub variables: *const *mut u8,
     pub print: Print,
+    /// Each turn of a loop looks at this.
+    pub stop: *const AtomicBool,
     pub globals: *const Globals,
 }
 

@@ -69,6 +69,7 @@ impl Device {
     pub fn offer(&self) -> DeviceInfo {
         let mut info = *self.info();
         info.capabilities = info.capabilities.difference(MEMORY_SHARING).union(THE_SERVERS_OWN);
+        info.capabilities.remove(Capabilities::CANCELLING);
         info
     }
 

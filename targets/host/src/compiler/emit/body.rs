@@ -25,6 +25,8 @@ pub type Routine = (MathFn, Type, u32);
 pub struct Surroundings {
     pub launch: Operand,
     pub span: Operand,
+    /// The address of the flag that cancels the launch.
+    pub stop: Operand,
     pub scratch: Operand,
     /// Where in scratch private memory ends and local memory starts.
     pub local_start: u64,
@@ -149,6 +151,9 @@ impl<'a> Body<'a> {
                 Some(mask) if count > 1 && rows_differ => self.node_unless_empty(value, mask),
                 _ => self.node_in_row(value),
             });
+        }
+        if self.surroundings.is_some() {
+            self.w.cut_if_long(&rows);
         }
         self.bind(value, rows);
     }

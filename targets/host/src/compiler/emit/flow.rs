@@ -7,6 +7,7 @@ use raddle_kernel::analysis::Cfg;
 use raddle_kernel::ir::{Block, Edge, Exit};
 
 use super::body::{Body, Rows};
+use super::reports::heed;
 use super::writer::{Label, Local, Operand};
 use crate::compiler::schedule::{Position, RETURNED};
 
@@ -94,6 +95,12 @@ impl Flow<'_, '_> {
 
         let (station, body) = (&self.stations[position as usize], &mut *self.body);
         body.w.start(station.start);
+        let loops = &plan.schedule.loops;
+        if let Some(around) = &body.surroundings
+            && loops.innermost(block).is_some_and(|id| loops.all[id].header == block)
+        {
+            heed(body.w, around.stop);
+        }
         let own: Rows = station.masks.iter().map(|&mask| body.w.get(mask)).collect();
         for (&param, locals) in function[block].params.iter().zip(&station.params) {
             let rows = locals.iter().map(|&local| body.w.get(local)).collect();

@@ -10,6 +10,7 @@ use smallvec::smallvec;
 
 use super::body::{Body, Routine, Rows, Surroundings};
 use super::flow::emit_function;
+use super::reports::heed;
 use super::writer::{Label, Local, Operand, Ty, Writer};
 use crate::compiler::abi::{Argument, ENTRY_NAME, Launch, SCRATCH_ALIGN, Span};
 use crate::compiler::isa::Isa;
@@ -26,6 +27,7 @@ struct Entry<'a> {
     launch: Operand,
     scratch: Operand,
     span: Operand,
+    stop: Operand,
     cells: FxHashMap<GlobalId, Local>,
     /// The floating nodes that are the same for the whole span, loaded once.
     facts: FxHashMap<(Op, Type), Operand>,
@@ -100,6 +102,7 @@ impl<'a> Entry<'a> {
             launch,
             scratch,
             span,
+            stop: w.load_at(Ty::PTR, launch, offset_of!(Launch, stop)),
             cells,
             facts,
             extents,
@@ -200,8 +203,12 @@ impl<'a> Entry<'a> {
         w.jump(labels[0]);
         let starts = labels.clone();
         labels[0] = done;
-        for ((region, plan), start) in regions.all.iter().zip(plans).zip(starts) {
+        for (((region, plan), start), index) in regions.all.iter().zip(plans).zip(starts).zip(0..) {
             w.start(start);
+            // Any loop over barriers has a region that leads back. Region 0 stands for the end.
+            if region.successors.iter().any(|next| (1..=index).contains(next)) {
+                heed(w, self.stop);
+            }
             w.clear(self.cells[&regions.next]);
             self.run_region(w, region, plan, group);
             for (written, read) in &region.commits {
@@ -249,10 +256,11 @@ impl<'a> Entry<'a> {
         };
         let items = ys.iter().map(first_item).collect();
         let mut body = Body::new(w, self.isa, function, plan);
-        let Self { launch, scratch, span, .. } = *self;
+        let Self { launch, scratch, span, stop, .. } = *self;
         body.surroundings = Some(Surroundings {
             launch,
             span,
+            stop,
             scratch,
             local_start: self.layout.local_start,
             group,

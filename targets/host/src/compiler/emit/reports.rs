@@ -1,4 +1,4 @@
-//! What generated code tells its caller: a failed check, or something to print.
+//! What generated code tells its caller: a failed check, that it has stopped, or something to print.
 
 use std::mem::offset_of;
 
@@ -6,7 +6,7 @@ use raddle_kernel::ir::Value;
 
 use super::body::{Body, Rows, Surroundings};
 use super::writer::{Element, Operand, Ty, Writer, list};
-use crate::compiler::abi::{Launch, PRINTED_TYPES, Printed, Report, Span, UNREACHABLE};
+use crate::compiler::abi::{Launch, PRINTED_TYPES, Printed, Report, STOPPED, Span, UNREACHABLE};
 use crate::compiler::shapes::Form;
 
 /// The offsets of the fields that `@report` takes, after the span.
@@ -31,6 +31,19 @@ pub fn define_report(w: &mut Writer) {
     w.line(format_args!("ret void"));
     let fields = list(&fields, |field| format!("{field:#}"));
     w.finish_function(format_args!("internal void @report({span:#}, {fields}) cold noinline"));
+}
+
+/// Leaves the kernel if the flag at `stop` is set.
+pub fn heed(w: &mut Writer, stop: Operand) {
+    let flag = w.value(Ty::I8, format_args!("load volatile i8, {stop:#}"));
+    let goes_on = w.compare("icmp eq", flag, Ty::I8.constant(0));
+    let [next, stopped] = [(); 2].map(|()| w.label());
+    w.expect(goes_on, next, stopped);
+    w.start(stopped);
+    // Were the block empty, each turn of the loop would set the result's register.
+    w.line(format_args!("fence seq_cst"));
+    w.line(format_args!("ret i32 {STOPPED}"));
+    w.start(next);
 }
 
 impl Body<'_> {

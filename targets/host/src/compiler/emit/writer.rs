@@ -6,6 +6,8 @@ use std::fmt::{self, Display, Write};
 use raddle_kernel::ir::Type;
 use rustc_hash::FxHashMap;
 
+use crate::compiler::abi::ENTRY_NAME;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {
     Int(u32),
@@ -197,6 +199,10 @@ pub struct Writer {
     count: u32,
     /// Stores since the block or the last fence began.
     stores: u32,
+    /// The instructions of the block so far.
+    length: u32,
+    /// The blocks that LLVM must not join to those before them.
+    cuts: Vec<Label>,
 }
 
 impl Writer {
@@ -212,6 +218,7 @@ impl Writer {
     }
 
     pub fn line(&mut self, instruction: fmt::Arguments<'_>) {
+        self.length += 1;
         let _ = writeln!(self.code, "  {instruction}");
     }
 
@@ -224,8 +231,23 @@ impl Writer {
 
     /// Starts a block. The one before it has ended.
     pub fn start(&mut self, label: Label) {
-        self.stores = 0;
+        (self.stores, self.length) = (0, 0);
         let _ = writeln!(self.code, "b{}:", label.0);
+    }
+
+    /// LLVM's back end takes time in the square of a block's length. So a long block of the entry
+    /// point goes on in a new one, which LLVM leaves apart because its address is taken. `latest`
+    /// is stored first, or else all that leads to it would sink past the cut.
+    pub fn cut_if_long(&mut self, latest: &[Operand]) {
+        const LONGEST_BLOCK: u32 = 1000;
+        if self.length >= LONGEST_BLOCK {
+            for value in latest {
+                let Local { address, .. } = self.reused_local(value.ty, usize::MAX - 1);
+                self.line(format_args!("store volatile {value:#}, {address:#}, align 1"));
+            }
+            let label = self.fall_into_block();
+            self.cuts.push(label);
+        }
     }
 
     /// LLVM's scheduler takes time in the square of a run of stores. So a long one is cut by a
@@ -328,6 +350,10 @@ impl Writer {
     }
 
     pub fn finish(mut self) -> String {
+        for (index, label) in self.cuts.iter().enumerate() {
+            let address = format_args!("blockaddress(@{ENTRY_NAME}, %b{})", label.0);
+            let _ = writeln!(self.finished, "@cut{index} = hidden global ptr {address}");
+        }
         self.finished.extend(self.declarations);
         self.finished
     }

@@ -1,33 +1,17 @@
-//! The threads of one device.
-//!
-//! Tasks run one at a time, in order. The running task may open a *job* with a fixed number of
-//! seats, which idle threads take. A thread that waits for a task works as the pool's own do, so a
-//! small launch needs no other thread, and a large one runs on as many threads as there are cores.
-//!
-//! Waking a worker takes longer than a small task does. So while the program keeps coming to wait,
-//! small tasks are *left* for it, and one worker looks now and then to see that none is forgotten.
-//! A task that is sure to be brief is not queued at all, if the pool is idle.
+//! Which thread does what, and when it sleeps.
 
 use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, PoisonError};
+use std::time::Instant;
 
-use super::lock;
+use super::system::{self, Condvar, Mutex, MutexGuard, has_stack_to_work, lock};
 use crate::{Error, ErrorKind, Result};
 
-/// How long a thread looks for work before it sleeps: a few times the cost of waking it.
-const SPIN: Duration = Duration::from_micros(100);
-/// How long a task is left for a waiting thread, and how often a worker looks.
-const GRACE: Duration = Duration::from_micros(20);
-const NAP: Duration = Duration::from_micros(150);
 /// After a task was left in vain, this many waits must come before another is.
-const DOUBT: u32 = 32;
-const WORKER_STACK: usize = 16 << 20;
-/// The stack that a waiting thread must have left, to be given work.
-const HELPER_STACK: usize = 1 << 20;
+pub(super) const DOUBT: u32 = 32;
 
 type Task = Box<dyn FnOnce(&Pool) + Send>;
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
@@ -85,7 +69,7 @@ struct Job {
 }
 
 impl Pool {
-    pub(super) fn new(threads: usize) -> Self {
+    pub(crate) fn new(threads: usize) -> Self {
         Self(Arc::new(Shared {
             threads: threads.max(1),
             state: Mutex::default(),
@@ -144,7 +128,7 @@ impl Pool {
     }
 
     /// Adds a task, which must not panic.
-    pub(super) fn queue(&self, is_small: bool, task: Task) -> Result<()> {
+    pub(crate) fn queue(&self, is_small: bool, task: Task) -> Result<()> {
         let mut state = lock(&self.0.state);
         if state.workers == 0 {
             self.start_worker(&mut state).map_err(|error| {
@@ -163,7 +147,7 @@ impl Pool {
     }
 
     /// Runs a task, which must not panic, on this thread. Gives it back if others are ahead of it.
-    pub(super) fn run_if_idle<F: FnOnce(&Self)>(&self, task: F) -> Option<F> {
+    pub(crate) fn run_if_idle<F: FnOnce(&Self)>(&self, task: F) -> Option<F> {
         let mut state = lock(&self.0.state);
         if state.task_running || !state.tasks.is_empty() || !has_stack_to_work() {
             return Some(task);
@@ -181,7 +165,7 @@ impl Pool {
     }
 
     /// Lets the workers end, once no task is left. It does not wait for them.
-    pub(super) fn close(&self) {
+    pub(crate) fn close(&self) {
         let mut state = lock(&self.0.state);
         state.closed = true;
         let everyone = state.looking + state.asleep;
@@ -189,7 +173,7 @@ impl Pool {
     }
 
     /// Works until `done`, which a queued task makes true, or until there is nothing to do.
-    pub(super) fn help(&self, done: &dyn Fn() -> bool) {
+    pub(crate) fn help(&self, done: &dyn Fn() -> bool) {
         if !has_stack_to_work() {
             return;
         }
@@ -219,13 +203,20 @@ impl Pool {
         }
     }
 
+    /// How many workers there are, how many of them sleep, and how many threads look for work.
+    #[cfg(test)]
+    pub(super) fn census(&self) -> [usize; 3] {
+        let state = lock(&self.0.state);
+        [state.workers, state.asleep, state.looking]
+    }
+
     /// The life of a worker.
     fn serve(&self) {
         let mut state = lock(&self.0.state);
         state.looking -= 1;
         let mut patient = true;
         loop {
-            if state.left_at.take_if(|at| at.elapsed() > GRACE).is_some() {
+            if state.left_at.take_if(|at| system::is_overdue(*at)).is_some() {
                 state.doubt = DOUBT;
             }
             let worked;
@@ -249,17 +240,16 @@ impl Pool {
 
     /// Sleeps until it is called or, if tasks may be left, for a nap. Says whether it was called.
     fn sleep<'a>(&'a self, mut state: Guard<'a>) -> (Guard<'a>, bool) {
-        let is_uncalled = |state: &mut State| state.calls == 0;
         let may_be_left = state.left_at.is_some() || state.was_helped && state.doubt == 0;
         state.asleep += 1;
         if may_be_left && !state.is_watched {
             (state.is_watched, state.was_helped) = (true, false);
-            let woken = self.0.work_came.wait_timeout_while(state, NAP, is_uncalled);
-            state = woken.unwrap_or_else(PoisonError::into_inner).0;
+            state = system::nap(&self.0.work_came, &self.0.state, state, |it| it.calls == 0);
             state.is_watched = false;
         } else {
-            let woken = self.0.work_came.wait_while(state, is_uncalled);
-            state = woken.unwrap_or_else(PoisonError::into_inner);
+            while state.calls == 0 {
+                state = self.0.work_came.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
         }
         let was_called = state.calls > 0;
         if was_called {
@@ -327,8 +317,7 @@ impl Pool {
 
     fn start_worker(&self, state: &mut State) -> std::io::Result<()> {
         let pool = Self(self.0.clone());
-        let thread = std::thread::Builder::new().name("raddle".into()).stack_size(WORKER_STACK);
-        thread.spawn(move || pool.serve())?;
+        system::spawn(move || pool.serve())?;
         state.workers += 1;
         state.looking += 1;
         Ok(())
@@ -338,208 +327,8 @@ impl Pool {
     fn spin<'a>(&'a self, state: Guard<'a>) -> (Guard<'a>, bool) {
         let seen = self.0.changes.load(Ordering::Relaxed);
         drop(state);
-        let start = Instant::now();
         let changed = || self.0.changes.load(Ordering::Relaxed) != seen;
-        while !changed() && start.elapsed() < SPIN {
-            std::hint::spin_loop();
-        }
+        system::spin_until(changed);
         (lock(&self.0.state), changed())
-    }
-}
-
-fn has_stack_to_work() -> bool {
-    stack_left().is_some_and(|bytes| bytes >= HELPER_STACK)
-}
-
-/// The bytes of stack below the caller, if that is known.
-#[cfg(target_os = "linux")]
-fn stack_left() -> Option<usize> {
-    fn bounds() -> std::ops::Range<usize> {
-        let mut attributes = std::mem::MaybeUninit::uninit();
-        let (mut low, mut size) = (std::ptr::null_mut(), 0);
-        // SAFETY: the attributes are read and destroyed only once they have been filled in.
-        unsafe {
-            if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-                libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut size);
-                libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            }
-        }
-        low.addr()..low.addr() + size
-    }
-    thread_local!(static BOUNDS: std::ops::Range<usize> = bounds());
-
-    let marker = 0u8;
-    let here = (&raw const marker).addr();
-    // A coroutine runs on a stack of its own, whose size we cannot know.
-    BOUNDS.with(|bounds| bounds.contains(&here).then(|| here - bounds.start))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn stack_left() -> Option<usize> {
-    None
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::atomic::{AtomicBool, AtomicUsize};
-    use std::sync::{Barrier, mpsc};
-
-    use super::*;
-
-    /// Runs `task` on the pool, helping if `help`, and returns its result.
-    fn run<T: Send + 'static>(
-        pool: &Pool,
-        help: bool,
-        task: impl FnOnce(&Pool) -> T + Send + 'static,
-    ) -> T {
-        let (sender, receiver) = mpsc::channel();
-        let done = Arc::new(AtomicBool::new(false));
-        let flag = done.clone();
-        pool.queue(
-            true,
-            Box::new(move |pool| {
-                sender.send(task(pool)).unwrap();
-                flag.store(true, Ordering::Release);
-            }),
-        )
-        .unwrap();
-        if help {
-            pool.help(&|| done.load(Ordering::Acquire));
-        }
-        receiver.recv().unwrap()
-    }
-
-    #[test]
-    fn no_thread_starts_before_the_first_task() {
-        let pool = Pool::new(4);
-        assert_eq!(lock(&pool.0.state).workers, 0);
-        run(&pool, false, |_| ());
-        assert_eq!(lock(&pool.0.state).workers, 1);
-    }
-
-    #[test]
-    fn every_seat_is_taken_once_with_or_without_a_helper() {
-        for threads in [1, 2, 3, 8] {
-            let pool = Pool::new(threads);
-            for round in 0..40 {
-                let mut seats = run(&pool, round % 2 == 0, move |pool| {
-                    let (seats, all_here) = (Mutex::new(Vec::new()), Barrier::new(threads));
-                    pool.share(usize::MAX, &|seat| {
-                        lock(&seats).push(seat);
-                        all_here.wait();
-                    });
-                    seats.into_inner().unwrap()
-                });
-                seats.sort_unstable();
-                assert_eq!(seats, Vec::from_iter(0..threads), "round {round}");
-            }
-        }
-    }
-
-    #[test]
-    fn tasks_run_in_order_though_helpers_come_and_go() {
-        let pool = Pool::new(3);
-        let turn = Arc::new(AtomicUsize::new(0));
-        for index in 0..3000 {
-            let task_turn = turn.clone();
-            pool.queue(
-                index % 5 > 0,
-                Box::new(move |pool| {
-                    pool.share(3, &|_| ());
-                    let _ = task_turn.compare_exchange(
-                        index,
-                        index + 1,
-                        Ordering::AcqRel,
-                        Ordering::Acquire,
-                    );
-                }),
-            )
-            .unwrap();
-            if index % 7 == 0 {
-                pool.help(&|| turn.load(Ordering::Acquire) + 3 > index);
-            }
-        }
-        assert_eq!(run(&pool, false, move |_| turn.load(Ordering::Acquire)), 3000);
-    }
-
-    #[test]
-    fn a_task_that_was_left_runs_though_nobody_comes() {
-        for threads in [1, 2] {
-            let pool = Pool::new(threads);
-            for round in 0..50 {
-                (0..2 * DOUBT).for_each(|_| run(&pool, true, |_| ()));
-                assert_eq!(run(&pool, false, move |_| round), round);
-            }
-        }
-    }
-
-    #[test]
-    fn a_task_runs_in_place_only_when_none_is_ahead_of_it() {
-        let (pool, (sender, receiver)) = (Pool::new(2), mpsc::channel());
-        let outer = |pool: &Pool| {
-            assert!(pool.run_if_idle(|_| ()).is_some());
-            let later = sender.clone();
-            pool.queue(true, Box::new(move |_| later.send(2).unwrap())).unwrap();
-            sender.send(1).unwrap();
-        };
-        assert!(pool.run_if_idle(outer).is_none());
-        assert_eq!([receiver.recv(), receiver.recv()], [Ok(1), Ok(2)]);
-    }
-
-    #[test]
-    fn idle_workers_all_go_to_sleep() {
-        let pool = Pool::new(4);
-        run(&pool, false, |pool| {
-            let all_here = Barrier::new(4);
-            pool.share(4, &|_| _ = all_here.wait());
-        });
-        while lock(&pool.0.state).asleep < 4 {
-            std::thread::yield_now();
-        }
-        assert_eq!(lock(&pool.0.state).looking, 0);
-    }
-
-    #[test]
-    fn closing_ends_every_worker() {
-        let pool = Pool::new(4);
-        run(&pool, false, |pool| {
-            let all_here = Barrier::new(4);
-            pool.share(4, &|_| _ = all_here.wait());
-        });
-        pool.close();
-        while Arc::strong_count(&pool.0) > 1 {
-            std::thread::yield_now();
-        }
-        assert_eq!(lock(&pool.0.state).workers, 0);
-    }
-
-    #[test]
-    fn a_panic_in_any_seat_reaches_the_owner_and_spares_the_pool() {
-        let pool = Pool::new(2);
-        for bad_seat in [0, 1, 0, 1] {
-            let caught = run(&pool, false, move |pool| {
-                let both_here = Barrier::new(2);
-                let work = |seat| {
-                    both_here.wait();
-                    if seat == bad_seat {
-                        resume_unwind(Box::new(seat));
-                    }
-                };
-                catch_unwind(AssertUnwindSafe(|| pool.share(2, &work))).unwrap_err()
-            });
-            assert_eq!(caught.downcast_ref(), Some(&bad_seat));
-        }
-    }
-
-    #[test]
-    fn a_thread_with_a_small_stack_is_given_no_work() {
-        let waiter = std::thread::Builder::new().stack_size(128 << 10).spawn(|| {
-            let pool = Pool::new(2);
-            for _ in 0..200 {
-                let runner = run(&pool, true, |_| std::thread::current().id());
-                assert_ne!(runner, std::thread::current().id());
-            }
-        });
-        waiter.unwrap().join().unwrap();
     }
 }
