@@ -6,7 +6,7 @@ use std::ffi::{CString, c_char, c_void};
 use opencl_sys::*;
 use raddle::TargetErrorKind;
 
-use crate::objects::UserData;
+use crate::user_data::UserData;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

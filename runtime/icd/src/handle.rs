@@ -15,7 +15,7 @@ use opencl_sys::cl_int;
 use crate::api::{DISPATCH, Dispatch};
 use crate::error::{Error, Listener, Result, ensure};
 use crate::lock;
-use crate::objects::UserData;
+use crate::user_data::UserData;
 
 /// The slots of the first block. Each later one has twice as many.
 const FIRST_BLOCK: usize = 512;

@@ -8,6 +8,7 @@ mod api;
 mod error;
 mod handle;
 mod objects;
+mod user_data;
 
 #[doc(hidden)]
 pub use objects::binary::Binary;

@@ -7,7 +7,6 @@
 
 #[doc(hidden)]
 pub mod access;
-#[doc(hidden)]
 pub mod analysis;
 #[doc(hidden)]
 pub mod cache;

@@ -93,7 +93,7 @@ fn job<'a>(launch: &Launch<'a, Compiler>) -> Result<&'a Job> {
         None => {
             let arguments = launch.arguments.iter().map(TryFrom::try_from);
             let arguments: Vec<_> = arguments.collect::<Result<_>>()?;
-            let job = launch.module.0.prepare(launch.kernel, &(*launch.grid).into(), &arguments);
+            let job = Job::new(&launch.module.0, launch.kernel, &(*launch.grid).into(), &arguments);
             let job = job.map_err(failure)?;
             launch.kept.get_or_init(|| Box::new(job))
         }

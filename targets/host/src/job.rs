@@ -11,9 +11,11 @@ use raddle_kernel::{DefaultFloatMode, Globals, passes, printf};
 use raddle_mux::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
+use crate::compiled::Compiled;
+use crate::compiler::CompileError;
 use crate::compiler::abi::{self, Launch, PRINTED_TYPES, Printed, SCRATCH_ALIGN, Span};
 use crate::compiler::layout::place;
-use crate::program::{Compiled, Program};
+use crate::program::Program;
 
 /// It holds the addresses of its arguments, and is run with the program that made it.
 pub struct Job {
@@ -35,9 +37,8 @@ impl Job {
         kernel: usize,
         grid: &Grid,
         arguments: &[Argument<'_>],
-        full: Arc<Compiled>,
-        short: Option<Arc<Compiled>>,
-    ) -> Self {
+    ) -> std::result::Result<Self, CompileError> {
+        let (full, short) = program.prepare(kernel, grid, arguments)?;
         let mut scratch_bytes =
             full.scratch_bytes.max(short.as_ref().map_or(0, |short| short.scratch_bytes));
         let pass = |argument: Argument<'_>| {
@@ -57,7 +58,7 @@ impl Job {
         let descriptors = Descriptors::of(arguments);
         let own = &arguments[..program.module().kernels[kernel].signature.parameters.len()];
         let arguments = own.iter().copied().chain(descriptors.arguments()).map(pass).collect();
-        Self {
+        Ok(Self {
             kernel,
             grid: *grid,
             arguments,
@@ -65,7 +66,7 @@ impl Job {
             scratch_bytes,
             full,
             short,
-        }
+        })
     }
 
     /// How many groups there are to run.

@@ -6,6 +6,7 @@
 
 mod balance;
 mod builtins;
+mod compiled;
 mod compiler;
 mod devices;
 mod engine;

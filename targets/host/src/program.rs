@@ -1,6 +1,5 @@
 //! A module on the host: its variables, and the code that has been made for its kernels.
 
-use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use raddle_kernel::cache::Store;
@@ -9,10 +8,10 @@ use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::images::Bindings;
 use raddle_kernel::{DefaultFloatMode, Globals};
 
+use crate::compiled::Compiled;
 use crate::compiler::isa::Isa;
 use crate::compiler::{CompileError, Counts, Local, Variant, Vectorized, counting_arguments};
-use crate::job::Job;
-use crate::llvm::{self, Code, LlvmError, Output};
+use crate::llvm::{self, Output};
 use crate::variants::Variants;
 
 /// LLVM recurses deeply on large functions. Pages that it does not reach cost nothing.
@@ -24,28 +23,6 @@ pub enum Listing {
     Summary,
     Ir,
     Assembly,
-}
-
-/// One variant of a kernel, ready to run.
-pub struct Compiled {
-    pub code: Code,
-    pub scratch_bytes: u64,
-    /// The most that a work-item takes, if it has no loop.
-    pub operations: Option<NonZeroU64>,
-}
-
-impl Compiled {
-    /// An entry of the cache holds the two numbers, and then an object file.
-    fn load(entry: &[u8], isa: &Isa) -> Result<Self, LlvmError> {
-        let (facts, object) = entry.split_first_chunk::<16>().unwrap_or((&[0; 16], &[]));
-        let [scratch_bytes, operations] =
-            [0, 1].map(|at| u64::from_le_bytes(facts.as_chunks().0[at]));
-        Ok(Self {
-            code: Code::load(object, isa)?,
-            scratch_bytes,
-            operations: NonZeroU64::new(operations),
-        })
-    }
 }
 
 pub struct Program {
@@ -91,13 +68,13 @@ impl Program {
         &self.module
     }
 
-    /// Compiles or loads what the launch needs, which is quick once it has been done.
+    /// Compiles or loads the code for a launch's full groups, and for its short ones if it has any.
     pub fn prepare(
         &self,
         kernel: usize,
         grid: &Grid,
         arguments: &[Argument<'_>],
-    ) -> Result<Job, CompileError> {
+    ) -> Result<(Arc<Compiled>, Option<Arc<Compiled>>), CompileError> {
         // If this fails, so will compiling, which reports it.
         let find_counting = || {
             let find = || counting_arguments(&self.module, &self.module.kernels[kernel]);
@@ -106,7 +83,7 @@ impl Program {
         let (full, short) = self.variants[kernel].choose(grid, arguments, find_counting);
         let full = self.compiled(kernel, full)?;
         let short = short.map(|short| self.compiled(kernel, short)).transpose()?;
-        Ok(Job::new(self, kernel, grid, arguments, full, short))
+        Ok((full, short))
     }
 
     fn compiled(&self, kernel: usize, variant: Variant) -> Result<Arc<Compiled>, CompileError> {

@@ -7,9 +7,9 @@ use raddle_kernel::passes::images::Bindings;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::compiled::Compiled;
 use crate::compiler::abi::SMALL_ALLOCATION;
 use crate::compiler::{CompileError, Counts, Local, Variant};
-use crate::program::Compiled;
 
 /// A kernel is compiled for at most this many exact local sizes. Others share general code.
 const MAX_EXACT_SIZES: usize = 8;

@@ -86,7 +86,10 @@ impl Flights {
     /// For how long nothing is expected of any server, if that can be told.
     pub fn lull(&self) -> Option<Duration> {
         let now = Instant::now();
-        let mut times = self.flights.values().map(|flight| self.forecast.time_left(flight, now));
+        let mut times = self
+            .flights
+            .values()
+            .map(|flight| self.forecast.time_left(&flight.commands, flight.sent, now));
         times
             .try_fold(Duration::MAX, |least, time| Some(least.min(time?)))
             .filter(|_| self.due.is_empty())
@@ -217,7 +220,7 @@ impl Flights {
             },
             Due::Finish(ticket, outcome) => {
                 let flight = self.flights.remove(&ticket)?;
-                self.forecast.note(&flight);
+                self.forecast.note(&flight.commands, flight.sent);
                 Errand::Finish(flight, outcome.map_err(Error::from))
             }
         };

@@ -7,7 +7,7 @@ use raddle_mpi_wire::Rank;
 use raddle_mpi_wire::message::Id;
 use rustc_hash::FxHashMap;
 
-use crate::flight::Flight;
+use crate::commands::Commands;
 
 /// A launch is looked for from this share of its expected time on.
 const EARLINESS: f64 = 0.9;
@@ -25,26 +25,28 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    fn start(&self, flight: &Flight) -> Instant {
-        let ended = self.ended.get(&flight.commands.home.rank);
-        ended.map_or(flight.sent, |&ended| ended.max(flight.sent))
+    fn start(&self, commands: &Commands, sent: Instant) -> Instant {
+        let ended = self.ended.get(&commands.home.rank);
+        ended.map_or(sent, |&ended| ended.max(sent))
     }
 
     /// Takes in a flight that has just ended.
-    pub fn note(&mut self, flight: &Flight) {
-        let Some(kernel) = flight.commands.only_kernel else { return };
+    pub fn note(&mut self, commands: &Commands, sent: Instant) {
+        let Some(kernel) = commands.only_kernel else { return };
         if self.paces.len() >= MOST_KERNELS {
             self.paces.clear();
         }
-        let (start, now) = (self.start(flight), Instant::now());
-        self.paces.insert(kernel, (now - start).as_secs_f64() / flight.commands.groups as f64);
-        self.ended.insert(flight.commands.home.rank, now);
+        let (start, now) = (self.start(commands, sent), Instant::now());
+        self.paces.insert(kernel, (now - start).as_secs_f64() / commands.groups as f64);
+        self.ended.insert(commands.home.rank, now);
     }
 
     /// The time until a flight may well end, if that is known and has not passed.
-    pub fn time_left(&self, flight: &Flight, now: Instant) -> Option<Duration> {
-        let pace = self.paces.get(&flight.commands.only_kernel?)?;
-        let seconds = EARLINESS * pace * flight.commands.groups as f64;
-        Duration::try_from_secs_f64(seconds).ok()?.checked_sub(now - self.start(flight) + OVERSLEEP)
+    pub fn time_left(&self, commands: &Commands, sent: Instant, now: Instant) -> Option<Duration> {
+        let pace = self.paces.get(&commands.only_kernel?)?;
+        let seconds = EARLINESS * pace * commands.groups as f64;
+        Duration::try_from_secs_f64(seconds)
+            .ok()?
+            .checked_sub(now - self.start(commands, sent) + OVERSLEEP)
     }
 }

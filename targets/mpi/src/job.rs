@@ -1,6 +1,5 @@
 //! Joining the job, once for the process, and leaving it before MPI ends.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Barrier, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -9,10 +8,10 @@ use raddle_mpi_wire::library::{self, Threading};
 use raddle_mpi_wire::{CONTROLLER, Link, lock};
 use raddle_mux::{Error, ErrorKind, Result, env};
 
+use crate::fork::{is_forked, watch_for_forks};
 use crate::session::{Callers, Session, job_left, wrong_thread};
 
 static SESSION: OnceLock<Result<Session>> = OnceLock::new();
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
 /// Passed when the process begins to exit, and again when MPI has ended.
 static EXIT: Barrier = Barrier::new(2);
 
@@ -90,19 +89,6 @@ fn start_mpi(patience: Option<Duration>) -> Result<Callers> {
         return Err(Error::new(ErrorKind::Unsupported, problem));
     }
     Ok(Callers::All)
-}
-
-/// A forked child has none of our threads, may have their locks, and has no part in the job.
-pub fn is_forked() -> bool {
-    IS_FORKED.load(Ordering::Relaxed)
-}
-
-fn watch_for_forks() {
-    extern "C" fn in_child() {
-        IS_FORKED.store(true, Ordering::Relaxed);
-    }
-    // SAFETY: the handler only stores to an atomic.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
 
 fn session() -> Option<&'static Session> {

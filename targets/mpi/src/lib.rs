@@ -7,6 +7,7 @@
 mod commands;
 mod flight;
 mod forecast;
+mod fork;
 mod job;
 mod objects;
 mod session;

@@ -17,7 +17,7 @@ use raddle_mux::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
 
 use crate::flight::{Errand, Flight, Flights, Moving};
-use crate::job;
+use crate::fork;
 use crate::objects::Semaphore;
 
 /// How long the courier keeps out of the way of a program that comes to wait by itself.
@@ -107,7 +107,7 @@ impl Session {
     /// The state, for a thread that may call MPI while there is a link.
     fn enter(&self) -> Result<Guard<'_>> {
         match self.callers {
-            _ if job::is_forked() => Err(forked()),
+            _ if fork::is_forked() => Err(forked()),
             Callers::Only(main) if main != thread::current().id() => Err(wrong_thread()),
             _ => Some(lock(&self.state)).filter(|state| state.link.is_some()).ok_or_else(job_left),
         }
@@ -115,7 +115,7 @@ impl Session {
 
     /// Has a message go with the next batch.
     pub fn queue(&self, rank: Rank, message: &ToServer) {
-        if !job::is_forked() {
+        if !fork::is_forked() {
             lock(&self.state).link.iter_mut().for_each(|link| link.queue(rank, message));
         }
     }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use raddle_mux::counted::object;
 use raddle_mux::{Argument, Capabilities, Error, ErrorKind, Launch, Result};
 
-use crate::commands::{Recording, Step};
 use crate::context::Context;
 use crate::describe::Description;
-use crate::launch::{Passed, Run};
 use crate::memory::Buffer;
 use crate::program::{self, Code, Form};
+use crate::recording::{Recording, Step};
+use crate::run::{Passed, Run};
 use crate::transfer::Spot;
 
 /// One that takes buffers alone, and in which each work-item touches one element of each.
@@ -31,19 +31,16 @@ const KNOWN: &[Builtin] = &[Builtin {
     elements: &[(1, false), (1, false), (1, true)],
 }];
 
-/// Those in a driver's list of names.
-pub fn among(names: &str) -> Vec<&'static Builtin> {
-    KNOWN.iter().filter(|known| names.split(';').any(|name| name.trim() == known.name)).collect()
+/// Those that a device lists.
+pub fn of(device: &Description) -> impl Iterator<Item = &'static Builtin> {
+    KNOWN.iter().filter(|known| device.builtins.iter().any(|name| name == known.name))
 }
 
 /// Packages of PoCL list built-in kernels whose code they leave out, and only a build tells.
 pub fn drop_broken(device: &mut Description) {
-    if !device.builtins.is_empty() {
-        let context = Context::new(Arc::new(device.clone()));
-        device
-            .builtins
-            .retain(|builtin| context.as_ref().is_ok_and(|it| builtin.build(it).is_ok()));
-    }
+    let context = of(device).next().and_then(|_| Context::new(Arc::new(device.clone())).ok());
+    let sound = of(device).filter(|it| context.iter().any(|context| it.build(context).is_ok()));
+    device.builtins = sound.map(|builtin| builtin.name.into()).collect();
     device.info.capabilities.set(Capabilities::BUILTINS, !device.builtins.is_empty());
 }
 

@@ -1,57 +1,30 @@
 //! A command buffer as a list of the driver's calls, and one run of them.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use opencl_sys::cl_mem;
 use raddle_mux::counted::object;
 use raddle_mux::lanes::Driver;
 use raddle_mux::{Callback, Command, Error, ErrorKind, Place, Result};
 use smallvec::SmallVec;
 
+use crate::builtins::Builtin;
 use crate::context::Context;
-use crate::launch::{self, Report, Run};
+use crate::launch;
 use crate::objects::{Event, Mem, Queue};
-use crate::staging::{Staged, Staging};
-use crate::target::Kernel;
+use crate::program::{Code, Entry};
+use crate::recording::{Recording, Step};
+use crate::run::Report;
+use crate::staging::Staging;
 use crate::transfer::Spot;
 
-type Enqueue = dyn Fn(&Queue) -> Result<Event>;
-
-pub enum Step {
-    Transfer(Box<Enqueue>),
-    Run(Run),
-    Timestamp(*mut u64),
-    /// A launch that is known to be out of bounds.
-    Fail(Error),
-    Callback(Callback),
-    Staged(Staged),
-}
-
-impl Step {
-    /// Whether a thread of ours must do it, between the steps before and after.
-    fn needs_host(&self) -> bool {
-        matches!(self, Self::Callback(_) | Self::Staged(_))
-    }
-}
-
-/// A command buffer in the making.
-pub struct Recording<'a> {
-    pub context: &'a Context,
-    pub steps: Vec<Step>,
-    kept: Vec<Mem>,
+pub enum Kernel {
+    Entry(Arc<Entry>),
+    Builtin(&'static Builtin, Arc<Code>),
 }
 
 impl Recording<'_> {
-    /// Has `mem` live as long as the command buffer.
-    pub fn keep(&mut self, mem: Mem) -> cl_mem {
-        self.kept.push_mut(mem).raw()
-    }
-
-    pub fn scratch(&mut self, size: usize) -> Result<cl_mem> {
-        Ok(self.keep(self.context.scratch(size)?))
-    }
-
     /// # Safety
     /// The command is valid, and its handles are ours.
     unsafe fn add(&mut self, command: &Command<'_>) -> Result<()> {
@@ -200,7 +173,7 @@ impl Commands {
             // SAFETY: the room is aligned, and valid until the command buffer is destroyed.
             unsafe { destination.write(time) };
         }
-        report.map_or(Ok(()), |report| report.read(context, &self.steps))?;
+        report.map_or(Ok(()), |report| report.read(context, |at| self.steps.get(at)?.as_run()))?;
         refusal.map_or(Ok(()), Err)
     }
 

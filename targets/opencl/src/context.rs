@@ -9,15 +9,14 @@ use raddle_mux::{Error, ErrorKind, Result};
 
 use crate::api::{Api, make};
 use crate::describe::Description;
-use crate::launch::Report;
 use crate::objects::{DriverContext, Mem, Queue};
 
 pub struct Context {
     pub device: Arc<Description>,
     /// For short commands that their caller waits for. It never waits for another queue.
     pub errands: Queue,
-    /// Reports that hold only zeros, to be used again.
-    pub reports: Mutex<Vec<Report>>,
+    /// Buffers of reports that hold only zeros, to be used again.
+    pub reports: Mutex<Vec<Mem>>,
     own: DriverContext,
 }
 

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use bytemuck::Pod;
 use opencl_sys::*;
-use raddle_mux::{Capabilities as Can, DeviceInfo, DeviceKind, Error, ErrorKind, Name, Result};
+use raddle_mux::{Capabilities as Can, DeviceInfo, DeviceKind, Name, Result};
 
 use crate::api::ask;
-use crate::builtins::{self, Builtin};
-use crate::drivers::{OCLGRIND, Platform};
+use crate::drivers::{OCLGRIND, Platform, version};
 
 /// Local memory that a written kernel keeps for itself, and that drivers lose to alignment.
 const KEPT_LOCAL_BYTES: u64 = 512;
@@ -36,7 +35,7 @@ pub struct Description {
     pub features: BTreeSet<String>,
     /// The minor versions of SPIR-V 1 that it takes.
     pub spirv: Vec<u32>,
-    pub builtins: Vec<&'static Builtin>,
+    pub builtins: Vec<String>,
     pub max_group_sides: [usize; 3],
     pub local_bytes: u64,
     pub parameter_bytes: usize,
@@ -51,16 +50,6 @@ pub struct Description {
 unsafe impl Send for Description {}
 // SAFETY: as above.
 unsafe impl Sync for Description {}
-
-/// The numbers in `OpenCL 3.0 ...`, if they are at least 1.2.
-pub fn version(stated: &str) -> Result<(u32, u32)> {
-    let numbers = stated.split(' ').nth(1).and_then(|numbers| numbers.split_once('.'));
-    let numbers = numbers.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
-    numbers.filter(|&numbers| numbers >= (1, 2)).ok_or_else(|| {
-        let message = format!("a driver offers {stated:?}; install one of OpenCL 1.2 or later");
-        Error::new(ErrorKind::Unsupported, message)
-    })
-}
 
 struct Asker<'a>(&'a Platform, cl_device_id);
 
@@ -150,8 +139,8 @@ impl Description {
             return Ok(None);
         }
         let (mut info, features) = (device.limits()?, device.features(version)?);
-        let builtins =
-            builtins::among(&device.text(CL_DEVICE_BUILT_IN_KERNELS).unwrap_or_default());
+        let builtins = device.text(CL_DEVICE_BUILT_IN_KERNELS).unwrap_or_default();
+        let builtins: Vec<_> = builtins.split(';').map(|name| name.trim().to_owned()).collect();
         let has = |feature| features.contains(feature);
         let compiles = device.has(CL_DEVICE_COMPILER_AVAILABLE)
             && device.has(CL_DEVICE_ENDIAN_LITTLE)

@@ -13,7 +13,6 @@ use opencl_sys::*;
 use raddle_mux::{Error, ErrorKind, Result};
 
 use crate::api::{self, Api, Functions, ask};
-use crate::describe::version;
 
 /// Where the loader may be. Android has only the name without a version.
 const LOADERS: &[&str] = if cfg!(target_os = "macos") {
@@ -194,4 +193,14 @@ unsafe fn of_table(id: cl_platform_id) -> Result<Platform> {
         })?;
         Platform::new(Functions::of_table(table, version(&stated)? >= (2, 1)), id)
     }
+}
+
+/// The numbers in `OpenCL 3.0 ...`, if they are at least 1.2.
+pub fn version(stated: &str) -> Result<(u32, u32)> {
+    let numbers = stated.split(' ').nth(1).and_then(|numbers| numbers.split_once('.'));
+    let numbers = numbers.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
+    numbers.filter(|&numbers| numbers >= (1, 2)).ok_or_else(|| {
+        let message = format!("a driver offers {stated:?}; install one of OpenCL 1.2 or later");
+        Error::new(ErrorKind::Unsupported, message)
+    })
 }

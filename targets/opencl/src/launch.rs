@@ -1,119 +1,19 @@
 //! A launch as the driver takes it: a build of the kernel, its arguments, and whole groups.
 
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use opencl_sys::*;
 use raddle_kernel::launch::Grid;
 use raddle_kernel::opencl_c::{self, Takes};
-use raddle_kernel::portable::{self, Operand, REPORT_WORDS, SCRATCH_BYTES};
+use raddle_kernel::portable::{Operand, SCRATCH_BYTES};
 use raddle_mux::written::Arguments;
 use raddle_mux::{Error, ErrorKind, Launch, Result};
 use smallvec::SmallVec;
 
-use crate::api::call;
-use crate::commands::{Recording, Step};
-use crate::context::Context;
-use crate::lock;
 use crate::memory::Buffer;
-use crate::objects::{Event, Mem, Queue, enqueue};
 use crate::program::{Code, Entry};
-
-/// One argument of the driver's kernel.
-#[derive(Clone)]
-pub enum Passed {
-    Bytes(SmallVec<[u8; 16]>),
-    Local(u64),
-    /// The report of the dispatch.
-    Report,
-}
-
-impl Passed {
-    pub fn buffer(raw: cl_mem) -> Self {
-        Self::Bytes(raw.expose_provenance().to_ne_bytes()[..].into())
-    }
-}
-
-/// One call of `clEnqueueNDRangeKernel`.
-pub struct Run {
-    pub code: Arc<Code>,
-    pub arguments: Vec<Passed>,
-    pub dimensions: u32,
-    pub global: [usize; 3],
-    pub local: Option<[usize; 3]>,
-    /// The kernel, if it may report a fault.
-    pub checked: Option<Arc<Entry>>,
-}
-
-impl Run {
-    /// # Safety
-    /// The objects among its arguments are live, and it has a `report` if it is checked.
-    pub unsafe fn enqueue(&self, queue: &Queue, report: Option<&Report>) -> Result<Event> {
-        let kernel = lock(&self.code.kernel);
-        let report = report.map_or(null_mut(), |report| report.mem.raw());
-        for (index, argument) in (0..).zip(&self.arguments) {
-            let (size, bytes) = match argument {
-                Passed::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Passed::Local(size) => (*size as usize, null()),
-                Passed::Report => (size_of_val(&report), (&raw const report).cast()),
-            };
-            // SAFETY: the bytes are as many as stated, and the lock is held.
-            unsafe { call!(queue.api, clSetKernelArg(kernel.raw(), index, size, bytes)) }?;
-        }
-        let (global, local) =
-            (self.global.as_ptr(), self.local.as_ref().map_or(null(), |it| it.as_ptr()));
-        // SAFETY: every argument is set, and whoever launched the kernel vouches for it.
-        unsafe {
-            enqueue!(
-                queue,
-                clEnqueueNDRangeKernel(kernel.raw(), self.dimensions, null(), global, local)
-            )
-        }
-    }
-}
-
-/// Where the checked launches of one dispatch note its first fault.
-pub struct Report {
-    mem: Mem,
-    words: Box<[u64; REPORT_WORDS]>,
-}
-
-impl Report {
-    pub fn take(context: &Context) -> Result<Self> {
-        if let Some(clean) = lock(&context.reports).pop() {
-            return Ok(clean);
-        }
-        let words = Box::new([0; REPORT_WORDS]);
-        Ok(Self { mem: context.buffer_of(bytemuck::bytes_of(&*words))?, words })
-    }
-
-    /// # Safety
-    /// The report is left alone until the event has ended.
-    pub unsafe fn fetch(&mut self, queue: &Queue) -> Result<Event> {
-        let (size, words) = (size_of_val(&*self.words), self.words.as_mut_ptr().cast());
-        // SAFETY: the buffer has this size, and the caller keeps the words.
-        unsafe { enqueue!(queue, clEnqueueReadBuffer(self.mem.raw(), CL_FALSE, 0, size, words)) }
-    }
-
-    /// Reads what was fetched. `steps` are all those of the command buffer.
-    pub fn read(self, context: &Context, steps: &[Step]) -> Result<()> {
-        let Some(number) = portable::faulty_launch(&self.words) else {
-            lock(&context.reports).push(self);
-            return Ok(());
-        };
-        let fault = match steps.get(number as usize) {
-            Some(Step::Run(Run { code, checked: Some(entry), .. })) => code
-                .written
-                .as_ref()
-                .map(|it| it.interface.fault(&entry.module.ir, &self.words).to_string()),
-            _ => None,
-        };
-        Err(Error::new(
-            ErrorKind::Fault,
-            fault.as_deref().unwrap_or("a kernel wrote outside its buffers"),
-        ))
-    }
-}
+use crate::recording::{Recording, Step};
+use crate::run::{Passed, Run};
 
 /// # Safety
 /// The launch is valid, and its handles are ours.

@@ -3,7 +3,8 @@
 //! `drivers` finds the platforms, whose functions are an `api`, and `describe` asks what each device
 //! can do. `target` is the trait, on a `context` for each device. A `program` is the driver's build
 //! of OpenCL C that we write or, by `handover`, of the module itself. `commands` turns a list into
-//! the driver's calls, with `transfer`, `staging`, `launch` and `builtins`, for the mux's lanes to run.
+//! a `recording` of the driver's calls, with `transfer`, `staging`, `launch` and `builtins`, for the
+//! mux's lanes to run.
 
 mod api;
 mod builtins;
@@ -16,6 +17,8 @@ mod launch;
 mod memory;
 mod objects;
 mod program;
+mod recording;
+mod run;
 mod staging;
 mod target;
 #[cfg(test)]

@@ -13,12 +13,12 @@ use raddle_mux::{
 };
 
 use crate::builtins::{self, Builtin};
-use crate::commands::Commands;
+use crate::commands::{Commands, Kernel};
 use crate::context::Context;
 use crate::describe::Description;
 use crate::drivers::{self, Platform};
 use crate::memory::{Buffer, Image};
-use crate::program::{Code, Entry, Module};
+use crate::program::{Entry, Module};
 
 type Semaphore = lanes::Semaphore<Context>;
 
@@ -30,11 +30,6 @@ pub struct OpenCl {
 struct Device {
     description: Arc<Description>,
     lanes: LazyLanes<Context>,
-}
-
-pub enum Kernel {
-    Entry(Arc<Entry>),
-    Builtin(&'static Builtin, Arc<Code>),
 }
 
 impl Open for OpenCl {
@@ -179,7 +174,7 @@ unsafe impl Target for OpenCl {
         let name = name.text();
         let missing = || Error::new(ErrorKind::Compile, format!("there is no kernel {name:?}"));
         let kernel = if module.0 == 0 {
-            let mut builtins = self.description(device).builtins.iter();
+            let mut builtins = builtins::of(self.description(device));
             let builtin = builtins.find(|builtin| builtin.name() == name).ok_or_else(missing)?;
             Kernel::Builtin(builtin, Arc::new(builtin.build(self.context(device)?)?))
         } else {
@@ -281,7 +276,7 @@ unsafe impl Target for OpenCl {
     }
 
     unsafe fn builtins(&self, device: u32) -> Result<String> {
-        Ok(self.description(device).builtins.iter().map(|builtin| builtin.line()).collect())
+        Ok(builtins::of(self.description(device)).map(Builtin::line).collect())
     }
 
     unsafe fn kernel_info(&self, kernel: KernelHandle) -> Result<KernelInfo> {

@@ -6,9 +6,9 @@ use raddle_mux::counted::object;
 use raddle_mux::written::{Start, locate};
 use raddle_mux::{Capabilities, Place, Region, Result};
 
-use crate::commands::{Recording, Step};
 use crate::memory::Buffer;
 use crate::objects::enqueue;
+use crate::recording::{Recording, Step};
 use crate::staging::{self, Staged};
 
 /// The longest pattern that a driver repeats.

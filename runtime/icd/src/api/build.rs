@@ -9,10 +9,10 @@ use super::pointer::{In, Out};
 use super::program::{DeviceList, devices_of};
 use crate::error::{Error, Result, ensure, refuse};
 use crate::handle::{Handle, Shared};
-use crate::objects::UserData;
 use crate::objects::context::Context;
 use crate::objects::platform::Platform;
 use crate::objects::program::{Origin, Program};
+use crate::user_data::UserData;
 
 type Callback = Option<unsafe extern "C" fn(Handle<Program>, UserData)>;
 

@@ -8,10 +8,10 @@ use super::info::{Value, unknown};
 use super::pointer::{In, Out, pairs};
 use crate::error::{Listener, ListenerFunction, Result, ensure, refuse};
 use crate::handle::{Destructor, Handle, Kind, Shared};
-use crate::objects::UserData;
 use crate::objects::context::Context;
 use crate::objects::device::Device;
 use crate::objects::platform::{PLATFORM, Platform};
+use crate::user_data::UserData;
 
 fn new_context(
     properties: In<cl_context_properties>,

@@ -10,9 +10,9 @@ use super::info::{Value, unknown};
 use super::pointer::Out;
 use crate::error::{Error, Result, ensure, refuse};
 use crate::handle::Handle;
-use crate::objects::UserData;
 use crate::objects::context::Context;
 use crate::objects::event::{Callback, Event};
+use crate::user_data::UserData;
 
 pub extern "C" fn clCreateUserEvent(context: Handle<Context>, code: Out<cl_int>) -> Handle<Event> {
     create(code, || Ok(Event::user(context.get()?).give()))

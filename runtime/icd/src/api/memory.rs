@@ -11,11 +11,11 @@ use super::pointer::{In, Out};
 use crate::error::{Result, ensure, refuse};
 use crate::handle::{Destructor, Handle, Shared};
 use crate::lock;
-use crate::objects::UserData;
 use crate::objects::context::Context;
 use crate::objects::device::BASE_ALIGNMENT;
 use crate::objects::memory::{Memory, Texels};
 use crate::objects::storage::{Source, Storage};
+use crate::user_data::UserData;
 
 /// The groups of flags. The first two take one flag at most.
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;

@@ -12,11 +12,11 @@ use super::pointer::{In, Out};
 use crate::error::{Error, Result, ensure, refuse};
 use crate::handle::{Destructor, Handle, Shared};
 use crate::lock;
-use crate::objects::UserData;
 use crate::objects::binary::Binary;
 use crate::objects::context::Context;
 use crate::objects::device::Device;
 use crate::objects::program::{Build, Origin, Program};
+use crate::user_data::UserData;
 
 pub type DeviceList<'a> = In<'a, Handle<Device>>;
 

@@ -14,11 +14,11 @@ use super::part::fill_pattern;
 use super::pointer::{In, Out};
 use crate::error::{Result, ensure};
 use crate::handle::{Handle, Shared};
-use crate::objects::UserData;
 use crate::objects::context::Context;
 use crate::objects::device::BASE_ALIGNMENT;
 use crate::objects::queue::Queue;
 use crate::objects::work::Work;
+use crate::user_data::UserData;
 
 type FreeFunction = unsafe extern "C" fn(Handle<Queue>, cl_uint, *mut usize, UserData);
 

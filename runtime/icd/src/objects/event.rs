@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
 use opencl_sys::*;
 use raddle::{Point, Semaphore};
 
+use super::callbacks;
 use super::context::Context;
 use super::queue::Queue;
-use super::{UserData, callbacks};
 use crate::error::{Error, Listener, Result, ensure};
 use crate::handle::{Handle, Kind, Object, Shared};
+use crate::user_data::UserData;
 
 pub type Callback = unsafe extern "C" fn(Handle<Event>, cl_int, UserData);
 

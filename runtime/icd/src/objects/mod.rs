@@ -17,14 +17,3 @@ pub mod repeat;
 mod residency;
 pub mod storage;
 pub mod work;
-
-/// A pointer that the driver only hands back to the program's callback.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct UserData(usize);
-
-impl UserData {
-    pub fn is_null(self) -> bool {
-        self.0 == 0
-    }
-}

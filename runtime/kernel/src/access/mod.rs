@@ -26,7 +26,7 @@ use std::fmt;
 
 pub use strided::{Step, Strided};
 
-use crate::analysis::Bounds;
+use crate::analysis::{Bounds, floating_uses};
 use crate::ir::{Kernel, Module, Op, Query, Scope};
 use crate::launch::Grid;
 use crate::passes::{self, Context};
@@ -106,7 +106,7 @@ impl Summary {
         let is_memory = parameters.map(|parameter| is_memory(parameter.kind)).collect();
         let uses_sub_groups = plan.as_ref().is_none_or(|plan| {
             let function = &plan.function;
-            function.body().chain(passes::edit::floating_uses(function)).any(|value| {
+            function.body().chain(floating_uses(function)).any(|value| {
                 matches!(
                     function[value].op,
                     Op::Query(Query::SubGroupMaxSize)

@@ -5,9 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sites::{Site, Sites, Size};
 use super::{Features, Obstacle, Usage, cost};
-use crate::analysis::{Cfg, Loops};
+use crate::analysis::{Cfg, Loops, floating_uses};
 use crate::ir::{BinaryOp, Block, Conversion, Exit, Function, Module, Op, Query, Value};
-use crate::passes::edit::{floating_uses, homes};
+use crate::passes::edit::homes;
 use crate::passes::passed_on;
 use crate::reflect::Signature;
 

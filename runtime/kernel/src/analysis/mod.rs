@@ -4,8 +4,10 @@ mod bits;
 mod cfg;
 mod loops;
 mod origins;
+mod uses;
 
 pub use bits::{Bounds, constant_offset, trailing_zeros};
 pub use cfg::Cfg;
 pub use loops::{Loop, Loops};
 pub use origins::{Origins, pointer_sources};
+pub use uses::{floating_uses, uses, uses_in};

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::floating_uses;
 use crate::ir::{Allocation, Conversion, Function, Op, Value};
-use crate::passes::edit::floating_uses;
 
 /// A pointer with more origins than this counts as unknown.
 const MAX_ORIGINS: usize = 16;

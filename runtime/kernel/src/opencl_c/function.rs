@@ -9,11 +9,11 @@ use super::addresses::{self, MAX_CODE, MAX_SIZE};
 use super::expressions::{self, HALF_FUNCTIONS, literal, type_name};
 use super::launch::{self, Takes, answer, fact};
 use super::{KERNEL_NAME, Lacking, Options, Written};
+use crate::analysis::floating_uses;
 use crate::ir::{
     Allocation, Block, Edge, Exit, Function, Global, GlobalId, Module, Op, Query, Space, Type,
     Value,
 };
-use crate::passes::edit::floating_uses;
 use crate::portable::interface::{BUFFER_OFFSET, LAUNCH, UNREACHABLE, little_endian};
 use crate::portable::pointers::{self, Pointer};
 use crate::portable::{Interface, MAX_ALIGNMENT, scratch_argument};

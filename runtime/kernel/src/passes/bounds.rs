@@ -5,8 +5,8 @@
 //! pointer that is loaded, or made from an integer, gets them by a search among the allocations
 //! that it could point into. So no kernel is refused, and none reaches outside its launch.
 
-use super::edit::floating_uses;
 use super::shadow::{Shadow, Shadows, cast_shadows};
+use crate::analysis::floating_uses;
 use crate::ir::{
     Allocation, AtomicOp, BinaryOp, Builder, Conversion, Function, GlobalId, Module, Op, Predicate,
     Space, Type, Value,

@@ -1,7 +1,7 @@
 //! Tidies control flow. Takes any function, and makes no new way into a loop.
 
-use super::edit::{Replacements, uses};
-use crate::analysis::Cfg;
+use super::edit::Replacements;
+use crate::analysis::{Cfg, uses};
 use crate::ir::{BinaryOp, Block, Builder, Edge, Exit, Function, Op, UnaryOp, Value};
 
 /// The most work that is done for nothing to be rid of a branch, in simple operations.

@@ -4,10 +4,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edit::{add_forwarder, homes, prepend, redirect, uses_in};
+use super::edit::{add_forwarder, homes, prepend, redirect};
 use super::promote::{add_temporary, load_uses};
 use super::{flow, promote, remove_dead};
-use crate::analysis::{Cfg, Loops};
+use crate::analysis::{Cfg, Loops, uses_in};
 use crate::ir::{Block, Edge, Exit, Function, Value};
 
 /// Puts every loop in that form.

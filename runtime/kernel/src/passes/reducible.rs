@@ -3,10 +3,10 @@
 //! A cycle with several entries gets a new header, which is told which entry was meant and
 //! branches there. No block is copied, so the function grows only by those headers.
 
-use super::edit::{homes, uses_in};
+use super::edit::homes;
 use super::promote::add_temporary;
 use super::{demote, edit, promote, remove_dead};
-use crate::analysis::Cfg;
+use crate::analysis::{Cfg, uses_in};
 use crate::ir::{Block, Builder, Edge, Exit, Function, Predicate, Type, Value};
 
 /// Gives every cycle one entry.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::edit::prepend;
+use crate::analysis::floating_uses;
 use crate::ir::{Builder, Function, Op, Type, Value};
 
 /// Gives each chosen value `N` companions of type `ty`, such as the bounds of a pointer.
@@ -28,7 +29,7 @@ pub type Shadows<const N: usize> = FxHashMap<Value, [Value; N]>;
 pub fn cast_shadows<const N: usize, S: Shadow<N>>(function: &mut Function, shadow: &mut S) {
     let blocks = function.reachable_blocks();
     let mut known = Shadows::<N>::default();
-    let mut sources = super::edit::floating_uses(function);
+    let mut sources = floating_uses(function);
     sources.extend(&function[Function::ENTRY].params);
     sources.retain(|&value| shadow.follows(function, value));
     let first = std::mem::take(&mut function[Function::ENTRY].body);

@@ -4,9 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::MAX_ALIGNMENT;
-use crate::analysis::trailing_zeros;
+use crate::analysis::{floating_uses, trailing_zeros};
 use crate::ir::{Allocation, Conversion, Function, Op, Value};
-use crate::passes::edit::floating_uses;
 
 /// With more origins than this, a pointer counts as having any.
 const MAX_ORIGINS: usize = 8;

@@ -13,8 +13,8 @@ use super::assembler::{Assembler, Section, named};
 use super::layout::Layout;
 use super::structure::Statement;
 use super::words::TWO;
+use crate::analysis::floating_uses;
 use crate::ir::{Block, Function, Op, Query, Space, Type, Value};
-use crate::passes::edit::floating_uses;
 
 const NONE: Operand = Named(0, "None");
 

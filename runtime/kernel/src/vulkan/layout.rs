@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Lacking, Options};
 use crate::OutOfMemory;
+use crate::analysis::floating_uses;
 use crate::ir::{Allocation, Function, GlobalId, Module, Op, Space, Type, Value};
-use crate::passes::edit::floating_uses;
 use crate::portable::pointers::{self, Pointer};
 use crate::portable::{Interface, MAX_ALIGNMENT, Operand, SCRATCH_BYTES, scratch_argument};
 use crate::reflect::{ParameterKind, Signature};

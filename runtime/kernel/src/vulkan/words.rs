@@ -6,9 +6,10 @@
 
 use super::layout::{Layout, OFFSET_BIAS, ZONE_SHIFT, local_room, zone};
 use super::{Driver, Written};
+use crate::analysis::floating_uses;
 use crate::ir::BinaryOp::*;
 use crate::ir::{Allocation, Builder, Function, Op, Query, Space, Type, Value};
-use crate::passes::edit::{floating_uses, replace_floating};
+use crate::passes::edit::replace_floating;
 use crate::portable::Operand;
 use crate::portable::interface::*;
 

@@ -1,8 +1,8 @@
 //! Which values live across a barrier, and how each gets over.
 
-use raddle_kernel::analysis::Cfg;
+use raddle_kernel::analysis::{Cfg, uses_in};
 use raddle_kernel::ir::{BinaryOp, Block, Function, Op, UnaryOp, Value};
-use raddle_kernel::passes::edit::{homes, uses_in};
+use raddle_kernel::passes::edit::homes;
 use rustc_hash::FxHashSet;
 
 /// The most operations that are done again to spare a value its store and its load.

@@ -1,7 +1,7 @@
 //! Where a group's private and local variables lie in its scratch memory.
 
+use raddle_kernel::analysis::floating_uses;
 use raddle_kernel::ir::{GlobalId, Op, Space};
-use raddle_kernel::passes::edit::floating_uses;
 
 use super::abi::SCRATCH_ALIGN;
 use super::regions::Regions;

@@ -2,10 +2,9 @@
 
 use std::fmt;
 
-use raddle_kernel::analysis::{Cfg, Loops};
+use raddle_kernel::analysis::{Cfg, Loops, uses};
 use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
-use raddle_kernel::passes::edit::uses;
 
 use super::cost::Costs;
 use super::isa::Isa;

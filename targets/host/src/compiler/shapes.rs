@@ -3,11 +3,10 @@
 //! The two depend on each other: a branch on a value that differs leaves lanes waiting, and a
 //! parameter of a block that lanes reach at different times differs.
 
-use raddle_kernel::analysis::Bounds;
+use raddle_kernel::analysis::{Bounds, floating_uses};
 use raddle_kernel::ir::{
     BinaryOp, Block, Conversion, Exit, Function, GlobalId, GroupOp, Op, Query, Type, Value,
 };
-use raddle_kernel::passes::edit::floating_uses;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

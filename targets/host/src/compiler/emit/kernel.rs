@@ -3,8 +3,8 @@
 
 use std::mem::offset_of;
 
+use raddle_kernel::analysis::floating_uses;
 use raddle_kernel::ir::{Exit, Function, GlobalId, Op, Query, Type};
-use raddle_kernel::passes::edit::floating_uses;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 

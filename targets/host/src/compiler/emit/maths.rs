@@ -1,8 +1,8 @@
 //! The routines of the maths library, each vectorized at the widths that it is called at.
 
+use raddle_kernel::analysis::floating_uses;
 use raddle_kernel::ir::{Function, Op, Query, Space};
 use raddle_kernel::maths;
-use raddle_kernel::passes::edit::floating_uses;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 

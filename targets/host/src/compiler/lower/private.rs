@@ -3,10 +3,10 @@
 //! An array whose address stays in sight, and whose accesses all have one size, is interleaved:
 //! the same element of neighbouring work-items is then one vector.
 
-use raddle_kernel::analysis::{Origins, pointer_sources, trailing_zeros};
+use raddle_kernel::analysis::{Origins, floating_uses, pointer_sources, trailing_zeros};
 use raddle_kernel::ir::{BinaryOp, Function, Op, Query, Scope, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
-use raddle_kernel::passes::edit::{Rewrite, floating_uses, replace_floating, rewrite};
+use raddle_kernel::passes::edit::{Rewrite, replace_floating, rewrite};
 
 use super::{Unit, add_variable, address_of, has_collective};
 

@@ -3,9 +3,9 @@
 //! A radius or a number of dimensions is small and seldom changes. Once it is known its loop
 //! unrolls, and strides that it scales are constants.
 
-use raddle_kernel::analysis::{Cfg, Loops};
+use raddle_kernel::analysis::{Cfg, Loops, floating_uses};
 use raddle_kernel::ir::{Block, Function, Op, Value};
-use raddle_kernel::passes::edit::{Replacements, floating_uses};
+use raddle_kernel::passes::edit::Replacements;
 use raddle_kernel::passes::{passed_on, put_in_loop_form};
 use rustc_hash::FxHashSet;
 
