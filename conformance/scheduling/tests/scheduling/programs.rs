@@ -99,20 +99,23 @@ fn a_program_that_loses_a_device_is_right_or_says_what_was_lost() {
     assert!(right > 10 && lost > 10, "{right} right, {lost} lost");
 }
 
-/// The variables are read once, so this runs in a process of its own.
+/// The variables are read once, so this runs in a process of its own. PoCL 3.1 can abort with two
+/// devices of one kind.
 #[test]
 fn so_it_does_on_two_host_devices_and_two_of_pocl() {
     if std::env::var_os("RADDLE_HOST_DEVICES").is_none() {
         let status = Command::new(std::env::current_exe().unwrap())
             .args(["--exact", "programs::so_it_does_on_two_host_devices_and_two_of_pocl"])
-            .envs([("RADDLE_HOST_DEVICES", "2"), ("POCL_DEVICES", "basic basic")])
+            .envs([("RADDLE_HOST_DEVICES", "2"), ("POCL_DEVICES", "basic pthread")])
             .status();
         return assert!(status.unwrap().success());
     }
     let of = |target: &str| -> Vec<_> {
         raddle::devices().into_iter().filter(|it| it.target() == target).collect()
     };
-    let is_pocl = |it: &Device| it.info().name.as_str().starts_with("basic");
+    let is_pocl = |it: &Device| {
+        ["basic", "pthread"].iter().any(|kind| it.info().name.as_str().starts_with(kind))
+    };
     let (host, pocl) = (of("host"), of("opencl").into_iter().filter(is_pocl).collect::<Vec<_>>());
     assert_eq!((host.len(), pocl.len()), (2, 2), "install pocl-opencl-icd");
     assert_eq!(raddle::all().unwrap().devices(), host);

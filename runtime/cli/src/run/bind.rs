@@ -118,18 +118,22 @@ impl Bindings {
                 layout.fits(data, "the output")?;
             }
         }
+        // An image comes first, so that its limits are met before memory is taken.
+        let image = match parameter.kind {
+            Texels(ty) if ty.kind != ImageKind::D1Buffer => {
+                let (format, size) = layout.as_image(ty)?;
+                Some(Image::new(device, ty.kind, format, &size[..])?)
+            }
+            _ => None,
+        };
         let buffer = Buffer::zeroed(device, layout.bytes())?;
-        let (argument, image) = match parameter.kind {
-            Texels(ty) => match (ty.kind, layout.as_image(ty)?) {
-                (kind @ ImageKind::D1Buffer, (format, _)) => {
-                    ((&Image::over(&buffer.block(buffer.len())?, kind, format)?).into(), None)
-                }
-                (kind, (format, size)) => {
-                    let image = Image::new(device, kind, format, &size[..])?;
-                    ((&image).into(), Some(image))
-                }
-            },
-            _ => (buffer.region().with_element(None).into(), None),
+        let argument = match (&image, parameter.kind) {
+            (Some(image), _) => image.into(),
+            (None, Texels(ty)) => {
+                let (format, _) = layout.as_image(ty)?;
+                (&Image::over(&buffer.block(buffer.len())?, ty.kind, format)?).into()
+            }
+            _ => buffer.region().with_element(None).into(),
         };
         self.buffers.push(FileBuffer {
             argument: self.arguments.len(),

@@ -19,7 +19,7 @@ fn a_bad_module_is_named() {
     }
     sandbox.fails("run absent.spv --global 1", 2, &["cannot read absent.spv"]);
     sandbox.fails("run absent.cl --global 1", 2, &["cannot read absent.cl"]);
-    sandbox.fails("run /dev/zero --global 1", 2, &["a device, not a file"]);
+    sandbox.fails("run /dev/zero --global 1", 2, &["/dev/zero: this is not a SPIR-V module"]);
     sandbox.fails("run k.spv -DX --global 1", 2, &["are for OpenCL C"]);
 }
 

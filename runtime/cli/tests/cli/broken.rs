@@ -53,7 +53,11 @@ fn every_hanging_device_is_caught() {
 fn the_wrapper_passes_without_a_flaw() {
     let report = suite(0).run(|_| ControlFlow::Continue(())).unwrap();
     let others = report.results.iter().filter(|result| result.verdict != Verdict::Passed);
-    assert_eq!(others.map(ToString::to_string).collect::<Vec<_>>().join("\n"), "");
+    // The wrapper's own queues cannot cancel.
+    assert_eq!(
+        others.map(ToString::to_string).collect::<Vec<_>>(),
+        ["skip  cancelling::an_endless_loop_is_stopped (needs cancelling)"]
+    );
 }
 
 /// So the suite needs no capability that it does not name, and no more than the least limits.

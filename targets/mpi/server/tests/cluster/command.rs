@@ -24,11 +24,17 @@ fn not_passed(ending: Ending) -> Vec<Value> {
 fn a_remote_device_passes_the_conformance_suite() {
     // With two devices on the rank, the first has a peer.
     let job = Job::new().with("RADDLE_HOST_DEVICES", 2);
-    let memory =
-        ["host_visible", "unified_memory", "wrapping", "shared_addresses", "system_addresses"];
+    let lacking = [
+        "host_visible",
+        "unified_memory",
+        "wrapping",
+        "shared_addresses",
+        "system_addresses",
+        "cancelling",
+    ];
     for test in not_passed(job.mpirun("-n 2 ./raddle conformance --device mpi:0 --json")) {
         let needs = test["needs"].as_array().unwrap_or_else(|| panic!("{test:#}"));
-        assert!(needs.iter().any(|need| memory.iter().any(|it| need == it)), "{test:#}");
+        assert!(needs.iter().any(|need| lacking.iter().any(|it| need == it)), "{test:#}");
     }
 }
 
