@@ -40,7 +40,8 @@ impl Grouping {
     }
 
     /// The work-items in a full sub-group, if the device has sub-groups. A sub-group is a run of
-    /// linear local ids, and the last of a group may be short.
+    /// linear local ids, and the last of a group may be short. A shader has none if the size may
+    /// differ between its launches.
     pub fn sub_group_size(&self) -> Option<u32> {
         self.sub_group_size
     }

@@ -40,7 +40,7 @@ pub struct Features {
 
 impl Features {
     /// Those that we use, by their names.
-    fn used(&mut self) -> [(&'static str, &mut vk::Bool32); 17] {
+    fn used(&mut self) -> [(&'static str, &mut vk::Bool32); 19] {
         let Self { first, second, third } = self;
         [
             ("timelineSemaphore", &mut third.timeline_semaphore),
@@ -66,6 +66,8 @@ impl Features {
                 "uniformAndStorageBuffer16BitAccess",
                 &mut second.uniform_and_storage_buffer16_bit_access,
             ),
+            ("shaderSubgroupExtendedTypes", &mut third.shader_subgroup_extended_types),
+            ("subgroupBroadcastDynamicId", &mut third.subgroup_broadcast_dynamic_id),
             ("vulkanMemoryModelDeviceScope", &mut third.vulkan_memory_model_device_scope),
         ]
     }
@@ -102,6 +104,8 @@ pub struct Description {
     /// Why it runs no kernels, if it does not.
     pub refusal: Option<Error>,
     pub limits: vk::PhysicalDeviceLimits,
+    /// What its own sub-groups can do.
+    pub sub_groups: vk::SubgroupFeatureFlags,
     /// Whether it may be given shaders as they are.
     pub takes_shaders: bool,
     pub compute: Family,
@@ -234,6 +238,7 @@ impl Description {
             ),
             refusal: refusal.map(|why| unsupported(&why)),
             limits,
+            sub_groups: second.subgroup_supported_operations,
             takes_shaders: true,
             compute,
             transfer: family(vk::QueueFlags::TRANSFER, computes | draws),

@@ -11,9 +11,11 @@ use raddle_mux::written::Arguments;
 use raddle_mux::{Error, ErrorKind, Result};
 
 use crate::context::Context;
+use crate::handover::Terms;
 use crate::loader::During;
 use crate::memory::Buffer;
 use crate::program::Module;
+use crate::watch::{self, Flag};
 
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
 
@@ -25,6 +27,8 @@ fn descriptor_type(kind: DescriptorKind) -> vk::DescriptorType {
 }
 
 pub struct Shader {
+    pub name: String,
+    pub terms: Terms,
     context: Arc<Context>,
     pipeline: vk::Pipeline,
     layout: vk::PipelineLayout,
@@ -33,8 +37,13 @@ pub struct Shader {
 
 impl Shader {
     /// # Safety
-    /// [Handing over](crate::handover::is_possible) `spirv`, which has this shader, is possible.
-    pub unsafe fn new(module: &Module, spirv: &[u32], signature: &Signature) -> Result<Self> {
+    /// `spirv`, which has this shader, may be handed over on these terms.
+    pub unsafe fn new(
+        module: &Module,
+        mut spirv: Vec<u32>,
+        signature: &Signature,
+        terms: Terms,
+    ) -> Result<Self> {
         let (context, mut sets) = (module.context.clone(), Vec::<Vec<_>>::new());
         for parameter in &signature.parameters {
             if let Some(Binding::Descriptor { set, binding, kind, .. }) = parameter.binding {
@@ -45,10 +54,22 @@ impl Shader {
                     .push(binding.descriptor_type(descriptor_type(kind)).descriptor_count(1));
             }
         }
+        if terms.is_watched {
+            spirv = watch::watched(&spirv, &signature.name, sets.len() as u32)
+                .ok_or_else(|| Error::new(ErrorKind::Compile, "its loops cannot be watched"))?;
+            sets.push(vec![watch::binding()]);
+        }
         let name = CString::new(&*signature.name)
             .map_err(|error| Error::new(ErrorKind::Compile, error))?;
         let (pipeline, layout) = Default::default();
-        let mut shader = Self { context, pipeline, layout, sets: Vec::new() };
+        let mut shader = Self {
+            name: signature.name.clone(),
+            terms,
+            context,
+            pipeline,
+            layout,
+            sets: Vec::new(),
+        };
         // SAFETY: the sets are within the device's limits, and are those of the shader.
         unsafe {
             for bindings in &sets {
@@ -61,7 +82,7 @@ impl Shader {
                 &shader.context.description,
                 &shader.sets,
             )?;
-            shader.pipeline = module.build(spirv, &name, shader.layout)?;
+            shader.pipeline = module.build(&spirv, &name, shader.layout)?;
         }
         Ok(shader)
     }
@@ -162,7 +183,7 @@ impl Plain {
 
 /// A plain launch with its descriptor sets.
 pub struct NativeRun {
-    shader: Arc<Shader>,
+    pub shader: Arc<Shader>,
     launch: Plain,
     pool: vk::DescriptorPool,
     sets: Vec<vk::DescriptorSet>,
@@ -174,6 +195,7 @@ impl NativeRun {
         let mut run = Self { shader, launch, pool: vk::DescriptorPool::null(), sets: Vec::new() };
         let (device, layouts, descriptors) =
             (&run.shader.context.device, &run.shader.sets, &run.launch.descriptors);
+        let layouts = &layouts[..layouts.len() - usize::from(run.shader.terms.is_watched)];
         if layouts.is_empty() {
             return Ok(run);
         }
@@ -203,16 +225,18 @@ impl NativeRun {
     }
 
     /// # Safety
-    /// `commands` are being recorded.
-    pub unsafe fn record(&self, commands: vk::CommandBuffer) {
+    /// `commands` are being recorded. There is a flag if the shader is watched.
+    pub unsafe fn record(&self, commands: vk::CommandBuffer, flag: Option<&Flag>) {
         let (Shader { context, pipeline, layout, .. }, [x, y, z]) =
             (&*self.shader, self.launch.groups);
         let (device, point) = (&context.device, vk::PipelineBindPoint::COMPUTE);
+        let flag = flag.filter(|_| self.shader.terms.is_watched).map(|flag| flag.set);
+        let sets = Vec::from_iter(self.sets.iter().copied().chain(flag));
         // SAFETY: the sets and the constants are those of the layout, and the counts are within limits.
         unsafe {
             device.cmd_bind_pipeline(commands, point, *pipeline);
-            if !self.sets.is_empty() {
-                device.cmd_bind_descriptor_sets(commands, point, *layout, 0, &self.sets, &[]);
+            if !sets.is_empty() {
+                device.cmd_bind_descriptor_sets(commands, point, *layout, 0, &sets, &[]);
             }
             if !self.launch.constants.is_empty() {
                 device.cmd_push_constants(commands, *layout, STAGE, 0, &self.launch.constants);

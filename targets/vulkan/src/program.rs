@@ -182,11 +182,11 @@ impl Kernel {
         let (context, spirv) = (&self.module.context, self.module.spirv.as_ref()?);
         let build = || {
             let habits = probe::habits(context).ok()?;
-            handover::is_possible(&context.description, habits, spirv, self.signature())
-                .then_some(())?;
+            let terms =
+                handover::terms(&context.description, habits, spirv, &self.module.ir, self.ir())?;
             let words = Vec::from_iter(spirv.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
-            // SAFETY: that has just been tested.
-            unsafe { Shader::new(&self.module, &words, self.signature()) }.ok().map(Arc::new)
+            // SAFETY: those are its terms.
+            unsafe { Shader::new(&self.module, words, self.signature(), terms) }.ok().map(Arc::new)
         };
         self.native.get_or_init(build).as_ref()
     }

@@ -3,6 +3,7 @@
 //! A segment is recorded when it is first run, and again only for runs that are pending at once,
 //! since each has a report of its own.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use ash::vk;
@@ -19,6 +20,7 @@ use crate::memory::Buffer;
 use crate::native::NativeRun;
 use crate::queue::{Event, Queue};
 use crate::slot::{Slot, barrier};
+use crate::watch::Flag;
 
 pub enum Operation {
     Copy {
@@ -81,10 +83,10 @@ impl Segment {
             return Err(lost);
         }
         let Some(slot) = slot else { return Ok(()) };
-        let (times, printed, fault) =
-            (self.read_clock(&slot), self.print(&slot), self.fault(&slot));
+        let (times, printed, fault, loops) =
+            (self.read_clock(&slot), self.print(&slot), self.fault(&slot), self.cut_loops(&slot));
         lock(&self.recorded).push(slot);
-        times.and(fault).and(printed)
+        times.and(loops).and(fault).and(printed)
     }
 
     fn slot(&self) -> Result<Slot> {
@@ -109,6 +111,14 @@ impl Segment {
         }
     }
 
+    /// The names of its shaders that set the slot's flag.
+    fn watched(&self) -> impl Iterator<Item = &str> {
+        self.operations.iter().filter_map(|operation| match operation {
+            Operation::Native(run) if run.shader.terms.is_watched => Some(&*run.shader.name),
+            _ => None,
+        })
+    }
+
     fn record(&self, slot: &mut Slot) -> Result<()> {
         let (device, count) = (&self.context.device, self.timestamps.len() as u32);
         let provide = |buffer: &mut Option<Buffer>, word: fn(&Written) -> Option<usize>, size| {
@@ -120,6 +130,9 @@ impl Segment {
         };
         let report = provide(&mut slot.report, Written::report_word, REPORT_BYTES)?;
         let prints = provide(&mut slot.prints, Written::print_word, PRINT_BYTES)?;
+        if slot.flag.is_none() && self.watched().next().is_some() {
+            slot.flag = Some(Flag::new(&self.context)?);
+        }
         slot.reserve_queries(device, count)?;
         let mut query = 0;
         // SAFETY: the slot is idle, and each operation was valid when it was made.
@@ -142,7 +155,7 @@ impl Segment {
                         Operation::Run(ref run) => {
                             run.record(&self.context, commands, report, prints)
                         }
-                        Operation::Native(ref run) => run.record(commands),
+                        Operation::Native(ref run) => run.record(commands, slot.flag.as_ref()),
                         Operation::Timestamp(_) => {
                             let last = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
                             device.cmd_write_timestamp(commands, last, slot.queries, query);
@@ -189,6 +202,17 @@ impl Segment {
             );
             Error::new(ErrorKind::OutOfMemory, message)
         })
+    }
+
+    fn cut_loops(&self, slot: &Slot) -> Result<()> {
+        // SAFETY: the slot's run has ended.
+        if !slot.flag.as_ref().is_some_and(|flag| unsafe { flag.take() }) {
+            return Ok(());
+        }
+        let names = BTreeSet::from_iter(self.watched().map(|name| format!("{name:?}")));
+        let message =
+            format!("kernel {} {}", Vec::from_iter(names).join(" or "), Cause::OutOfTurns);
+        Err(Error::new(ErrorKind::Unsupported, message))
     }
 
     fn fault(&self, slot: &Slot) -> Result<()> {

@@ -10,14 +10,16 @@ use crate::context::Context;
 use crate::loader::During;
 use crate::memory::Buffer;
 use crate::queue::Event;
+use crate::watch::Flag;
 
 pub struct Slot {
     /// Its own, so that threads record with no lock.
     pool: vk::CommandPool,
     pub commands: vk::CommandBuffer,
-    /// These two hold zeros between runs.
+    /// These three hold zeros between runs.
     pub report: Option<Buffer>,
     pub prints: Option<Buffer>,
+    pub flag: Option<Flag>,
     pub queries: vk::QueryPool,
     query_count: u32,
 }
@@ -48,7 +50,15 @@ impl Slots {
                 .inspect_err(|_| device.destroy_command_pool(pool, None));
             let (commands, queries) =
                 (made.during("vkAllocateCommandBuffers")?[0], vk::QueryPool::null());
-            Ok(Slot { pool, commands, report: None, prints: None, queries, query_count: 0 })
+            Ok(Slot {
+                pool,
+                commands,
+                report: None,
+                prints: None,
+                flag: None,
+                queries,
+                query_count: 0,
+            })
         }
     }
 

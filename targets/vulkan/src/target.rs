@@ -239,8 +239,11 @@ unsafe impl Target for Vulkan {
     unsafe fn kernel_info(&self, kernel: KernelHandle) -> Result<KernelInfo> {
         // SAFETY: the handle is live, and of this type.
         let (kernel, mut info) = (unsafe { object::<Kernel>(kernel.0) }, KernelInfo::default());
-        (info.group_size_multiple, info.sub_group_size) =
-            (kernel.module.context.description.driver.width, SUB_GROUP_SIZE);
+        info.group_size_multiple = kernel.module.context.description.driver.width;
+        // Only some of its launches are handed over, so then the size is not fixed.
+        if !kernel.native().is_some_and(|shader| shader.terms.has_sub_groups) {
+            info.sub_group_size = SUB_GROUP_SIZE;
+        }
         Ok(info)
     }
 

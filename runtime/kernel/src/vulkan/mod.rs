@@ -14,6 +14,7 @@
 
 mod assembler;
 mod emit;
+mod even_loops;
 mod faults;
 mod instructions;
 mod layout;
@@ -25,6 +26,7 @@ mod routines;
 mod structure;
 mod words;
 
+pub use even_loops::has_even_loops;
 pub use layout::{Variables, local_argument_bytes};
 pub use print::PRINT_BYTES;
 pub use probe::{Habits, Probe};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering::SeqCst;
 
-use raddle_core::{Argument, Buffer, Launch, Listing, Mode, Module, Recorder};
+use raddle_core::{Argument, Buffer, Device, Kernel, Launch, Listing, Mode, Module, Recorder};
 use raddle_kernel::vulkan::Habits;
 use raddle_mux::ErrorKind;
 
@@ -184,4 +184,73 @@ fn a_shader_is_handed_over_only_for_a_plain_launch_that_the_driver_gets_right() 
     assert!(!is_handed(good, "", Mode::Unchecked, |it, x, _| it
         .arg(x)
         .arg(&x.slice(64..).unwrap())));
+}
+
+/// One with a buffer `x`, in which `i` is the work-item.
+fn shader(device: &Device, version: &str, body: &str) -> Kernel {
+    let folder = tempfile::tempdir().unwrap();
+    let source = format!(
+        "#version 450
+        #extension GL_KHR_shader_subgroup_basic : enable
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer X {{ uint n, x[]; }};
+        void main() {{ uint i = gl_GlobalInvocationID.x; {body} }}"
+    );
+    std::fs::write(folder.path().join("k.comp"), source).unwrap();
+    let mut glslang = Command::new("glslangValidator");
+    glslang.args(["--quiet", "--target-env", version, "k.comp"]).current_dir(&folder);
+    assert!(glslang.status().unwrap().success());
+    let spirv = std::fs::read(folder.path().join("comp.spv")).unwrap();
+    Module::new(device, &spirv).unwrap().kernel("main").unwrap()
+}
+
+/// What `x` then holds, and whether the launch was handed over.
+fn run_shader(kernel: &Kernel, n: u32) -> (raddle_core::Result<Vec<u32>>, bool) {
+    let (x, before) = (Buffer::from_slice(kernel.device(), &[n; 65]).unwrap(), BINDS.load(SeqCst));
+    // SAFETY: each shader here stays in its buffer.
+    let ended = unsafe { kernel.launch(64).arg(&x).run_unchecked() }.unwrap().wait();
+    (ended.and_then(|()| Ok(x.to_vec()?.split_off(1))), BINDS.load(SeqCst) > before)
+}
+
+#[test]
+fn a_driver_that_loses_values_is_handed_only_loops_that_all_leave_together() {
+    let (device, _alone) = driver::scripted(Some(Habits::default()));
+    for (body, is_even, last) in [
+        ("for (uint k = n; k > 0; k >>= 1) x[i]++;", true, 8),
+        ("for (uint k = 0; k < n; k++) for (uint j = 0; j < k; j++) if (j < i) x[i]++;", true, 15),
+        ("for (uint k = 0; k < i; k++) x[i]++;", false, 68),
+        ("for (uint k = 0; k < n; k += 1 + i % 2) x[i]++;", false, 8),
+        ("for (uint k = 0; k < n; k++) if (i > 2) { x[i]++; if (k == 1) break; }", false, 7),
+        ("for (uint k = 0; k < n; k++) if (i > 2) x[i] += 2 + 0 * k++;", false, 11),
+        ("while (x[i] < 9) x[i]++;", false, 9),
+    ] {
+        let (x, is_handed) = run_shader(&shader(&device, "vulkan1.2", body), 5);
+        assert_eq!((is_handed, x.unwrap()[63]), (is_even, last), "{body}");
+    }
+}
+
+#[test]
+fn a_shader_that_is_handed_over_fails_if_its_loops_are_cut_short() {
+    const MANY: u32 = 70_000;
+    let (device, _alone) = driver::scripted(Some(Habits::default()));
+    for version in ["vulkan1.0", "vulkan1.1", "vulkan1.2"] {
+        let kernel = shader(&device, version, "for (uint k = 0; k < n; k++) x[i] += k & 1;");
+        match run_shader(&kernel, MANY) {
+            (Ok(x), true) => assert_eq!(x, [MANY + MANY / 2; 64]),
+            (cut, true) => fails(cut, ErrorKind::Unsupported, &["\"main\" did not run to its end"]),
+            (_, false) => panic!("it was not handed over, for {version}"),
+        }
+        assert_eq!(run_shader(&kernel, 1000).0.unwrap(), [1500; 64]);
+    }
+}
+
+#[test]
+fn a_shader_has_the_drivers_sub_groups_and_then_no_fixed_size() {
+    let (device, _alone) = driver::scripted(None);
+    let kernel = shader(&device, "vulkan1.2", "x[i] = gl_SubgroupSize;");
+    let (groups, (x, is_handed)) =
+        (kernel.groups(Mode::Unchecked).unwrap(), run_shader(&kernel, 0));
+    assert!(is_handed && groups.sub_group_size().is_none());
+    assert_eq!(x.unwrap(), [groups.size_multiple(); 64]);
+    assert_eq!(kernel.groups(Mode::Checked).unwrap().sub_group_size(), Some(1));
 }
