@@ -139,3 +139,39 @@ fn one_buffer_may_be_passed_twice() {
         assert_eq!(b.to_vec().unwrap(), [34; 64], "{way}");
     }
 }
+
+#[test]
+fn the_components_of_vectors_reach_their_own_lanes() {
+    for (ty, words, count) in
+        [("uint", 1, 4), ("uint", 1, 8), ("uint", 1, 16), ("ulong", 2, 4), ("ulong", 2, 8)]
+    {
+        let source = format!(
+            "kernel void k(global uint *out, global const {ty}{count} *in) {{
+                {ty}{count} v = in[get_global_id(0)];
+                for (uint turn = 0; turn < *out; turn++) {{ {} }}
+                out[1 + get_global_id(0)] = 0 {}; }}",
+            "v = v * v + 1;".repeat(6),
+            String::from_iter((0..count).map(|at| format!("+ {} * (uint)v.s{at:x}", 2 * at + 1)))
+        );
+        let inputs = Vec::from_iter((0..100 * count * words).map(crate::harness::input));
+        for way in crate::harness::ways(&source) {
+            for turns in [0, 1] {
+                let step = |v: u32, _| v.wrapping_mul(v).wrapping_add(1);
+                let term = |item: u32, at: u32| {
+                    let first = inputs[((item * count + at) * words) as usize];
+                    (0..6 * turns).fold(first, step).wrapping_mul(2 * at + 1)
+                };
+                let sum = |item| (0..count).map(|at| term(item, at)).fold(0, u32::wrapping_add);
+                let out = way.buffer(&[turns; 101]);
+                way.run(
+                    way.launch(100)
+                        .local(64)
+                        .arg(&out)
+                        .arg(way.buffer(&inputs).region().with_element(None)),
+                );
+                let out = out.to_vec().unwrap();
+                assert_eq!(out[1..], Vec::from_iter((0..100).map(sum)), "{way}, {ty}{count}");
+            }
+        }
+    }
+}

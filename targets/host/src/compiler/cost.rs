@@ -50,7 +50,7 @@ impl<'a> Costs<'a> {
         shapes: &'a Shapes,
         isa: &'a Isa,
     ) -> Self {
-        let groups = AccessGroups::new(function, shapes);
+        let groups = AccessGroups::new(function, schedule, shapes, isa);
         let mut costs = Self {
             function,
             schedule,

@@ -113,6 +113,11 @@ impl Isa {
         if self.has_slow_gather { 4.0 } else { 10.0 }
     }
 
+    /// Whether a shuffle is quick only within each 16 bytes of a register.
+    pub fn shuffles_by_parts(&self) -> bool {
+        self.level == Level::Avx2
+    }
+
     pub fn has_gather(&self, bytes: u64) -> bool {
         self.level >= Level::Avx2 && bytes >= 4
     }

@@ -6,6 +6,7 @@
 
 pub mod abi;
 mod barriers;
+mod chains;
 mod cost;
 mod crossing;
 mod emit;
@@ -142,7 +143,10 @@ impl<'i> Vectorized<'i> {
             .map_err(|error| too_large(kernel, error))?;
         let operations = plan::most_operations(&lowered.general.function);
         let version = |unit, is_rare| {
-            let regions = regions::split(unit, checked);
+            let mut regions = regions::split(unit, checked);
+            for region in &mut regions.all {
+                chains::batch_chains(&mut region.function, isa.registers() as usize);
+            }
             let effort = Effort::new(&regions, is_rare);
             let plan = |region| plan(region, &regions, isa, effort);
             let plans = regions.all.iter().map(plan).collect();

@@ -225,3 +225,21 @@ fn a_loop_prefetches_only_what_lies_far_apart() {
     };
     assert_eq!(["i * n + j", "i * 1024 + j", "i + j", "i * i + j"].map(prefetches), [1, 1, 0, 0]);
 }
+
+#[test]
+fn the_components_of_a_wide_vector_are_worked_a_few_at_a_time() {
+    let steps = "x = fma(x, y, y); y = fma(y, x, x);".repeat(8);
+    let version = usual(
+        &format!(
+            "kernel void k(global float16 *out, int n) {{
+                float16 x = out[get_global_id(0)], y = -x;
+                while (n--) {{ {steps} }}
+                out[get_global_id(0)] = y; }}"
+        ),
+        [64, 1, 1],
+    );
+    let function = &version.regions.all[0].function;
+    let steps = Vec::from_iter(function.body().filter(|&value| function[value].op == Op::Fma));
+    // The second step of the first chain comes after the first of each in its batch.
+    assert_eq!(steps.iter().position(|&step| function[step].args.contains(&steps[0])), Some(6));
+}

@@ -1,6 +1,6 @@
 //! Turns the emitter's text into an object file, or into assembly.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::ptr::null_mut;
 
 use super::LlvmError;
@@ -8,9 +8,19 @@ use super::library::{InUse, Llvm, Ref};
 use crate::compiler::isa::{Isa, Level};
 
 /// Only tidying. `instcombine` is left out: it is slow, and it narrows masks to `i1`.
-const PASSES: &CStr =
-    c"always-inline,globaldce,function(sroa,early-cse,simplifycfg,early-cse<memssa>,\
-    loop-mssa(loop-rotate,licm,loop-deletion),instsimplify,sink,adce,simplifycfg)";
+fn passes(text: &str) -> String {
+    // For each loop, `loop-deletion` reads the conditions of all those before it, and the others may
+    // go over the whole function.
+    let on_loops = match text.matches("br i1 ").count() {
+        ..400 => "loop-mssa(loop-rotate,licm,loop-deletion),",
+        400..1500 => "loop-mssa(loop-rotate,licm),",
+        _ => "",
+    };
+    format!(
+        "always-inline,globaldce,function(sroa,early-cse,simplifycfg,early-cse<memssa>,\
+         {on_loops}instsimplify,sink,adce,simplifycfg)"
+    )
+}
 
 /// Values of LLVM's enumerations.
 const DEFAULT_OPTIMIZATION: u32 = 2;
@@ -39,6 +49,7 @@ pub fn compile(mut text: String, isa: &Isa, output: Output) -> Result<Vec<u8>, L
     let llvm = Llvm::get()?;
     let _in_use = InUse::enter()?;
     let c_string = |text: String| CString::new(text).unwrap_or_default();
+    let passes = c_string(passes(&text));
     // SAFETY: the calls follow LLVM's C headers. Each object is checked before it is used, and the
     // context, which owns the module, outlives the rest.
     unsafe {
@@ -85,7 +96,7 @@ pub fn compile(mut text: String, isa: &Isa, output: Output) -> Result<Vec<u8>, L
         let options = Owned((llvm.create_pass_options)(), llvm.dispose_pass_options);
         llvm.check(
             "running LLVM's passes",
-            (llvm.run_passes)(module, PASSES.as_ptr(), machine.0, options.0),
+            (llvm.run_passes)(module, passes.as_ptr(), machine.0, options.0),
         )?;
         let mut buffer = null_mut();
         if (llvm.emit)(machine.0, module, output as u32, &mut message, &mut buffer) != 0 {

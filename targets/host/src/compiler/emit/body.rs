@@ -68,7 +68,7 @@ impl<'a> Body<'a> {
             calls: Vec::new(),
             row: 0,
             mask: None,
-            groups: AccessGroups::new(function, &plan.shapes),
+            groups: AccessGroups::new(function, &plan.schedule, &plan.shapes, isa),
             prefetches: Prefetches::new(function, plan),
             loaded: FxHashMap::default(),
             values: vec![Rows::new(); function.value_count()],

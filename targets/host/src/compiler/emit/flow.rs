@@ -7,9 +7,13 @@ use raddle_kernel::analysis::Cfg;
 use raddle_kernel::ir::{Block, Edge, Exit};
 
 use super::body::{Body, Rows};
-use super::reports::heed;
+use super::reports::{fork_and_join, heed};
 use super::writer::{Label, Local, Operand};
 use crate::compiler::schedule::{Position, RETURNED};
+
+/// For each loop, LLVM reads the conditions on the way to it, back to the last place where ways meet.
+/// So there is such a place after this many.
+const LOOPS_IN_A_ROW: u32 = 8;
 
 struct Station {
     /// Tests whether any lane waits, and goes on to the next block if none does.
@@ -29,6 +33,7 @@ struct Flow<'b, 'a> {
     body: &'b mut Body<'a>,
     stations: Vec<Station>,
     end: Label,
+    loops_entered: u32,
 }
 
 /// Emits the whole function for the lanes of `entry`, or all of them. Code that follows runs once
@@ -54,7 +59,7 @@ pub fn emit_function(body: &mut Body<'_>, entry: Option<Operand>) {
     }
     body.w.jump(stations[0].start);
     let end = body.w.label();
-    let mut flow = Flow { body, stations, end };
+    let mut flow = Flow { body, stations, end, loops_entered: 0 };
     let entry: Option<Rows> =
         entry.map(|mask| std::iter::repeat_n(mask, plan.tile.rows as usize).collect());
     for &block in &plan.schedule.order {
@@ -111,6 +116,14 @@ impl Flow<'_, '_> {
         let masks = if waiting.is_empty() { entry } else { Some(&own) };
         for &value in &function[block].body {
             body.node(value, masks, !waiting.is_empty() && plan.tile.rows > 1);
+        }
+        if let (Some(around), Exit::Jump(edge)) = (&body.surroundings, &function[block].exit)
+            && loops.depth(edge.to) > loops.depth(block)
+        {
+            self.loops_entered += 1;
+            if self.loops_entered.is_multiple_of(LOOPS_IN_A_ROW) {
+                fork_and_join(body.w, around.stop);
+            }
         }
         self.exit(&function[block].exit, masks, waiting);
     }

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use raddle_kernel::ir::Value;
 
 use super::body::{Body, Rows, Surroundings};
-use super::writer::{Element, Operand, Ty, Writer, list};
+use super::writer::{Element, Label, Operand, Ty, Writer, list};
 use crate::compiler::abi::{Launch, PRINTED_TYPES, Printed, Report, STOPPED, Span, UNREACHABLE};
 use crate::compiler::shapes::Form;
 
@@ -35,6 +35,20 @@ pub fn define_report(w: &mut Writer) {
 
 /// Leaves the kernel if the flag at `stop` is set.
 pub fn heed(w: &mut Writer, stop: Operand) {
+    let next = if_stopped(w, stop);
+    w.line(format_args!("ret i32 {STOPPED}"));
+    w.start(next);
+}
+
+/// Does nothing, by two ways that LLVM cannot merge.
+pub fn fork_and_join(w: &mut Writer, stop: Operand) {
+    let next = if_stopped(w, stop);
+    w.jump(next);
+    w.start(next);
+}
+
+/// Goes on in a block for when the flag is set, and gives that for when it is not.
+fn if_stopped(w: &mut Writer, stop: Operand) -> Label {
     let flag = w.value(Ty::I8, format_args!("load volatile i8, {stop:#}"));
     let goes_on = w.compare("icmp eq", flag, Ty::I8.constant(0));
     let [next, stopped] = [(); 2].map(|()| w.label());
@@ -42,8 +56,7 @@ pub fn heed(w: &mut Writer, stop: Operand) {
     w.start(stopped);
     // Were the block empty, each turn of the loop would set the result's register.
     w.line(format_args!("fence seq_cst"));
-    w.line(format_args!("ret i32 {STOPPED}"));
-    w.start(next);
+    next
 }
 
 impl Body<'_> {

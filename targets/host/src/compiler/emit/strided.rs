@@ -7,6 +7,8 @@ use super::body::Body;
 use super::guess::Guess;
 use super::memory::MAX_SHUFFLED_STRIDE;
 use super::writer::{Local, Operand, Ty};
+use crate::compiler::isa::Isa;
+use crate::compiler::schedule::Schedule;
 use crate::compiler::shapes::{Form, Shapes};
 
 /// Fewer fields than this are woven into one store.
@@ -15,6 +17,8 @@ const MAX_WOVEN: usize = 8;
 const TRANSPOSED: [usize; 2] = [8, 16];
 /// The fields of a longer stride would not fit in the registers.
 const MAX_GROUPED_STRIDE: i64 = 64;
+/// The bytes of a register's part, for a CPU that [shuffles by parts](Isa::shuffles_by_parts).
+const PART: usize = 16;
 
 /// Runs of loads, or of stores, that between them cover every byte of their stride.
 #[derive(Default)]
@@ -25,10 +29,11 @@ pub struct AccessGroups {
 }
 
 impl AccessGroups {
-    pub fn new(function: &Function, shapes: &Shapes) -> Self {
+    pub fn new(function: &Function, schedule: &Schedule, shapes: &Shapes, isa: &Isa) -> Self {
         let mut groups = Self::default();
         for block in function.reachable_blocks() {
             let mut run: Vec<Value> = Vec::new();
+            let has_all_lanes = shapes.waiting(schedule.position(block)).is_empty();
             for &value in &function[block].body {
                 let op = function[value].op;
                 let in_stores = run.first().is_some_and(|&first| function[first].op.has_effect());
@@ -37,7 +42,9 @@ impl AccessGroups {
                 if op.is_pure() || matches!(op, Op::Address(_)) || may_pass {
                     continue;
                 }
-                let Some(fields) = field_count(function, shapes, value) else {
+                let Some(fields) =
+                    field_count(function, shapes, value, has_all_lanes && isa.shuffles_by_parts())
+                else {
                     run.clear();
                     continue;
                 };
@@ -73,7 +80,12 @@ impl AccessGroups {
 }
 
 /// How many accesses like `value` would cover its stride, if so many make a group.
-fn field_count(function: &Function, shapes: &Shapes, value: Value) -> Option<usize> {
+fn field_count(
+    function: &Function,
+    shapes: &Shapes,
+    value: Value,
+    takes_fours: bool,
+) -> Option<usize> {
     let is_store = match function[value].op {
         Op::Load { volatile: false } => false,
         Op::Store { volatile: false } => true,
@@ -89,7 +101,10 @@ fn field_count(function: &Function, shapes: &Shapes, value: Value) -> Option<usi
     let fields = usize::try_from(stride / size)
         .ok()
         .filter(|_| stride % size == 0 && stride <= MAX_GROUPED_STRIDE)?;
-    (TRANSPOSED.contains(&fields) || is_store && (2..MAX_WOVEN).contains(&fields)).then_some(fields)
+    (TRANSPOSED.contains(&fields)
+        || takes_fours && fields == 4 && size >= 4
+        || is_store && (2..MAX_WOVEN).contains(&fields))
+    .then_some(fields)
 }
 
 fn are_alike(function: &Function, shapes: &Shapes, x: Value, y: Value) -> bool {
@@ -166,10 +181,8 @@ impl Body<'_> {
             let is_full = self.is_full();
             let condition = self.both(holds, is_full);
             let together = |body: &mut Self| {
-                let vectors =
-                    (0..members.len()).map(|at| body.w.load_at(ty, first, at * bytes_of(ty)));
-                let vectors = vectors.collect();
-                for (&local, field) in locals.iter().zip(body.unzip(vectors)) {
+                for (&local, field) in locals.iter().zip(body.load_fields(first, ty, members.len()))
+                {
                     body.w.set(local, field);
                 }
                 None
@@ -185,6 +198,42 @@ impl Body<'_> {
         }
         let local = self.loaded.remove(&(load, self.row))?;
         Some(self.w.get(local))
+    }
+
+    /// Each field of the structures that start at `first`, one for each lane.
+    fn load_fields(&mut self, first: Operand, ty: Ty, fields: usize) -> Vec<Operand> {
+        let size = ty.bytes() as usize;
+        if !self.isa.shuffles_by_parts() || size < 4 || bytes_of(ty) <= PART {
+            let vectors = (0..fields).map(|at| self.w.load_at(ty, first, at * bytes_of(ty)));
+            let vectors = vectors.collect();
+            return self.unzip(vectors, ty.lanes);
+        }
+        // The loads put each element in its part, which leaves squares to be transposed.
+        let side = PART / size;
+        let mut all = Vec::new();
+        for field in (0..fields).step_by(side) {
+            let mut load_row = |row| {
+                let parts = (row..ty.lanes as usize).step_by(side).map(|lane| {
+                    self.w.load_at(ty.times(side as u32), first, (lane * fields + field) * size)
+                });
+                let parts = parts.collect();
+                self.join(parts, 1)[0]
+            };
+            let rows = (0..side).map(&mut load_row).collect();
+            all.extend(self.unzip(rows, side as u32));
+        }
+        all
+    }
+
+    /// Joins a power of two of vectors in pairs, until at most `most` are left.
+    fn join(&mut self, mut vectors: Vec<Operand>, most: usize) -> Vec<Operand> {
+        while vectors.len() > most {
+            vectors = vectors
+                .chunks(2)
+                .map(|pair| self.w.shuffle([pair[0], pair[1]], 0..2 * pair[0].ty.lanes))
+                .collect();
+        }
+        vectors
     }
 
     /// Says whether `store` is one of a group, and emits the group if it is the last.
@@ -233,15 +282,18 @@ impl Body<'_> {
         vectors
     }
 
-    /// Undoes [`zip`](Self::zip).
-    fn unzip(&mut self, mut vectors: Vec<Operand>) -> Vec<Operand> {
+    /// Undoes [`zip`](Self::zip), in each `part` lanes by themselves.
+    fn unzip(&mut self, mut vectors: Vec<Operand>, part: u32) -> Vec<Operand> {
         let (count, lanes) = (vectors.len(), vectors[0].ty.lanes);
         for _ in 0..count.ilog2() {
             let next = (0..count).map(|index| {
                 let (even, odd) = (2 * index % count, u32::from(index >= count / 2));
                 self.w.shuffle(
                     [vectors[even], vectors[even + 1]],
-                    (0..lanes).map(|lane| 2 * lane + odd),
+                    (0..lanes).map(|lane| {
+                        let (start, at) = (lane - lane % part, 2 * (lane % part) + odd);
+                        at / part * lanes + start + at % part
+                    }),
                 )
             });
             vectors = next.collect();
@@ -253,12 +305,7 @@ impl Body<'_> {
     fn weave(&mut self, mut fields: Vec<Operand>) -> Operand {
         let (count, lanes) = (fields.len() as u32, fields[0].ty.lanes);
         fields.resize(fields.len().next_power_of_two(), fields[0]);
-        while fields.len() > 2 {
-            fields = fields
-                .chunks(2)
-                .map(|pair| self.w.shuffle([pair[0], pair[1]], 0..2 * pair[0].ty.lanes))
-                .collect();
-        }
+        let fields = self.join(fields, 2);
         self.w.shuffle(
             [fields[0], fields[1]],
             (0..count * lanes).map(|at| at % count * lanes + at / count),
