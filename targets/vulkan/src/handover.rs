@@ -113,7 +113,7 @@ fn has(device: &Description, habits: Habits, capability: Capability) -> bool {
         Int8 if habits.compares_longs => &["shaderInt8"],
         Int16 if habits.compares_longs => &["shaderInt16"],
         Float16 => &["shaderFloat16"],
-        Float64 => &["shaderFloat64"],
+        Float64 if habits.rounds_doubles => &["shaderFloat64"],
         Int64Atomics => &["shaderBufferInt64Atomics", "shaderSharedInt64Atomics"],
         StorageBuffer8BitAccess => &["storageBuffer8BitAccess"],
         StorageBuffer16BitAccess => &["storageBuffer16BitAccess"],

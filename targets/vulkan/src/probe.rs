@@ -16,7 +16,7 @@ use crate::memory::Buffer;
 use crate::program::{CACHE, Kernel, Module};
 
 /// It changes when the probe or the form of its answer does.
-const FORMAT: &str = "habits 1";
+const FORMAT: &str = "habits 2";
 
 pub fn habits(context: &Arc<Context>) -> Result<Habits> {
     if let Some(&known) = context.habits.get() {

@@ -1,7 +1,7 @@
 //! Has a shader that is handed over tell if the driver cut its loops short.
 //!
 //! Such a driver ends each later loop after a turn. So a new entry point calls the old one, goes
-//! round a loop twice, and sets a [`Flag`] if it could not.
+//! round a loop a few times, and sets a [`Flag`] if it could not.
 
 use std::sync::Arc;
 
@@ -14,8 +14,9 @@ use crate::loader::During;
 use crate::memory::Buffer;
 
 const HEADER_WORDS: usize = 5;
-/// The turns of the last loop are the length of the flag's array, which no compiler can know.
-const FLAG_BYTES: u64 = 2 * 4;
+/// The turns of the last loop are the length of the flag's array, which no compiler can know. Two
+/// would not do, since one may peel a turn, or count ahead by one.
+const FLAG_BYTES: u64 = 4 * 4;
 
 /// The one binding of a flag's set.
 pub fn binding() -> vk::DescriptorSetLayoutBinding<'static> {
@@ -134,21 +135,21 @@ pub fn watched(module: &[u32], name: &str, set: u32) -> Option<Vec<u32>> {
     all.splice(at..at, annotations);
 
     let ids: [u32; MAIN_IDS as usize] = std::array::from_fn(|index| bound + index as u32);
-    let [start, call, two, turn, before, turns, goes_on, after, is_cut, cut, place, end] = ids;
+    let [start, call, length, turn, before, turns, goes_on, after, is_cut, cut, place, end] = ids;
     all.extend([
         (Op::Function, vec![void, main, 0, signature]),
         (Op::Label, vec![start]),
         (Op::FunctionCall, vec![void, call, old_main]),
-        (Op::ArrayLength, vec![word, two, flag, 0]),
+        (Op::ArrayLength, vec![word, length, flag, 0]),
         (Op::Branch, vec![turn]),
         (Op::Label, vec![turn]),
         (Op::Phi, vec![word, before, zero, start, turns, turn]),
         (Op::IAdd, vec![word, turns, before, one]),
-        (Op::ULessThan, vec![truth, goes_on, turns, two]),
+        (Op::ULessThan, vec![truth, goes_on, turns, length]),
         (Op::LoopMerge, vec![after, turn, 0]),
         (Op::BranchConditional, vec![goes_on, turn, after]),
         (Op::Label, vec![after]),
-        (Op::INotEqual, vec![truth, is_cut, turns, two]),
+        (Op::INotEqual, vec![truth, is_cut, turns, length]),
         (Op::SelectionMerge, vec![end, 0]),
         (Op::BranchConditional, vec![is_cut, cut, end]),
         (Op::Label, vec![cut]),

@@ -6,6 +6,7 @@
 use super::Options;
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::Conversion::{self, *};
+use crate::ir::UnaryOp::{Ceil, Floor, RoundEven, Trunc};
 use crate::ir::{Builder, Function, Op, Predicate, Type, UnaryOp, Value};
 use crate::passes::edit::{Rewrite, rewrite};
 
@@ -14,6 +15,11 @@ pub fn legalize(function: &mut Function, options: &Options) {
         let node = b.function[value].clone();
         Rewrite::Replace(match (node.op, &node.args[..]) {
             (Op::Unary(op), &[x]) if node.ty.is_int() => count_bits(b, op, x),
+            (Op::Unary(op @ (Floor | Ceil | Trunc | RoundEven)), &[x])
+                if node.ty == Type::F64 && !options.driver.habits.rounds_doubles =>
+            {
+                round_double(b, op, x)
+            }
             (Op::Binary(And | Or | Xor), _) => return Rewrite::Keep,
             (Op::Binary(op), &[x, y]) if node.ty.is_int() => integer(b, op, x, y),
             (Op::Binary(op @ (FMin | FMax)), &[x, y]) => {
@@ -97,6 +103,42 @@ fn count_bits(b: &mut Builder<'_>, op: UnaryOp, x: Value) -> Value {
         })
     };
     b.resize(ty, count, false)
+}
+
+/// In integers: the fraction is dropped, after adding what makes it carry if it should.
+fn round_double(b: &mut Builder<'_>, op: UnaryOp, x: Value) -> Value {
+    const SIGN: u64 = 1 << 63;
+    let bits = b.bitcast(Type::I64, x);
+    let (size, sign) = (b.binary_with(And, bits, !SIGN), b.binary_with(And, bits, SIGN));
+    let [zero, half, one, significand] =
+        [0, 0.5f64.to_bits(), 1f64.to_bits(), (1 << 52) - 1].map(|it| b.constant(Type::I64, it));
+    let past_one = b.binary(Sub, size, one);
+    let exponent = b.binary_with(UShr, past_one, 52);
+    let whole_bits = b.binary_with(UMin, exponent, 52);
+    let fraction = b.binary(UShr, significand, whole_bits);
+    // What is added from 1 on, and whether a smaller number becomes 1.
+    let (added, becomes_one) = match op {
+        Trunc => (zero, b.constant(Type::Bool, 0)),
+        RoundEven => {
+            let whole = b.binary_with(Sub, whole_bits, 52);
+            let places = b.binary(Sub, zero, whole);
+            let (kept, under_half) =
+                (b.binary(UShr, size, places), b.binary_with(UShr, fraction, 1));
+            let is_odd = b.binary_with(And, kept, 1);
+            let nearly_half = b.binary(Add, under_half, is_odd);
+            (b.binary(And, nearly_half, fraction), b.compare(Predicate::ULt, half, size))
+        }
+        _ => {
+            let grows = b.compare_with(Predicate::Eq, sign, if op == Floor { SIGN } else { 0 });
+            let is_some = b.compare(Predicate::ULt, zero, size);
+            (b.select(grows, fraction, zero), b.binary(And, grows, is_some))
+        }
+    };
+    let (carried, whole) = (b.binary(Add, size, added), b.binary_with(Xor, fraction, u64::MAX));
+    let (large, small) = (b.binary(And, carried, whole), b.select(becomes_one, one, zero));
+    let size = if_below(b, size, 1f64.to_bits(), small, large);
+    let bits = b.binary(Or, size, sign);
+    b.bitcast(Type::F64, bits)
 }
 
 fn integer(b: &mut Builder<'_>, op: BinaryOp, x: Value, y: Value) -> Value {

@@ -24,14 +24,16 @@ pub struct Habits {
     pub keeps_values: bool,
     /// Whether it compares a sign-extended `int` with a `long` constant rightly. Mesa 22.3 does not.
     pub compares_longs: bool,
+    /// Whether it rounds doubles to integers rightly. lavapipe 22.3 does only with AVX-512.
+    pub rounds_doubles: bool,
 }
 
 impl Habits {
     /// Those of a device that needs no help.
-    pub const PERFECT: Self = Self::from_bytes([1; 8]);
+    pub const PERFECT: Self = Self::from_bytes([1; 9]);
 
     /// As one byte each.
-    pub fn to_bytes(self) -> [u8; 8] {
+    pub fn to_bytes(self) -> [u8; 9] {
         let Self {
             fuses: [a, b],
             divides: [c, d],
@@ -39,12 +41,14 @@ impl Habits {
             finishes_loops,
             keeps_values,
             compares_longs,
+            rounds_doubles,
         } = self;
-        [a, b, c, d, takes_roots, finishes_loops, keeps_values, compares_longs].map(u8::from)
+        [a, b, c, d, takes_roots, finishes_loops, keeps_values, compares_longs, rounds_doubles]
+            .map(u8::from)
     }
 
     /// Those that gave these [bytes](Self::to_bytes).
-    pub const fn from_bytes([a, b, c, d, e, f, g, h]: [u8; 8]) -> Self {
+    pub const fn from_bytes([a, b, c, d, e, f, g, h, i]: [u8; 9]) -> Self {
         Self {
             fuses: [a == 1, b == 1],
             divides: [c == 1, d == 1],
@@ -52,6 +56,7 @@ impl Habits {
             finishes_loops: f == 1,
             keeps_values: g == 1,
             compares_longs: h == 1,
+            rounds_doubles: i == 1,
         }
     }
 }
@@ -65,7 +70,10 @@ const RANK: usize = 6;
 const FOUND: usize = 7;
 const COMPARED: usize = 8;
 const COUNTED: usize = 9;
-const RECORD: usize = 10;
+const ROUNDED: usize = 10;
+const RECORD: usize = 11;
+
+const ROUNDINGS: [UnaryOp; 4] = [UnaryOp::Floor, UnaryOp::Ceil, UnaryOp::Trunc, UnaryOp::RoundEven];
 
 /// A kernel with its input. Launch it unchecked, on [`ITEMS`](Self::ITEMS) work-items and a buffer
 /// of its [`input`](Self::input), as if the device had [`Habits::PERFECT`].
@@ -110,6 +118,16 @@ impl Probe {
             words.iter().zip(results).for_each(|(&word, result)| b.store(word, result));
         }
 
+        if self.types.contains(&Type::F64) {
+            let (x, none) = (b.load(Type::F64, words[ROUNDED]), b.constant(Type::I64, 0));
+            let mixed = ROUNDINGS.iter().fold(none, |mixed, &op| {
+                let (mixed, rounded) = (b.binary_with(BinaryOp::Mul, mixed, 3), b.unary(op, x));
+                let bits = b.bitcast(Type::I64, rounded);
+                b.binary(BinaryOp::Add, mixed, bits)
+            });
+            b.store(words[ROUNDED], mixed);
+        }
+
         let (rank, threshold) = (b.load(Type::I32, words[RANK]), b.constant(Type::I64, THRESHOLD));
         let rank = b.resize(Type::I64, rank, true);
         let is_high = b.compare(Predicate::SLe, threshold, rank);
@@ -140,6 +158,7 @@ impl Probe {
         let (mut words, mut state) = (vec![0; RECORD * Self::ITEMS as usize], 1u64);
         for (record, item) in words.chunks_mut(RECORD).zip(0..) {
             record[RANK] = item + 1;
+            record[ROUNDED] = ((item as f64 - 32.0) / -4.0).to_bits();
             for (&ty, numbers) in self.types.iter().zip(record.chunks_mut(3)) {
                 let huge = 2f64.powi(if ty == Type::F32 { 127 } else { 1023 });
                 let [x, y] = [(); 2].map(|()| {
@@ -182,6 +201,11 @@ impl Probe {
             keeps_values: records().all(|(given, got)| got[FOUND] == given[RANK]),
             compares_longs: records()
                 .all(|(given, got)| got[COMPARED] == u64::from(given[RANK] >= THRESHOLD)),
+            rounds_doubles: records().all(|(given, got)| {
+                let exact = ROUNDINGS.map(|op| eval::unary(op, Type::F64, given[ROUNDED]));
+                let mix = |mixed: u64, bits| mixed.wrapping_mul(3).wrapping_add(bits);
+                got[ROUNDED] == exact.into_iter().fold(0, mix)
+            }),
         }
     }
 }

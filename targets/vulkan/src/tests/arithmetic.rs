@@ -88,3 +88,23 @@ fn floats_are_fused_with_and_without_doubles() {
         }
     }
 }
+
+#[test]
+fn doubles_are_rounded_whatever_the_driver_does() {
+    let source = "kernel void k(global double4 *p) {
+        double x = p[get_global_id(0)].x;
+        p[get_global_id(0)] = (double4)(floor(x), ceil(x), trunc(x), rint(x)); }";
+    let near_powers =
+        (-3..56).flat_map(|n| (-6..=6).map(move |k| 2f64.powi(n) + f64::from(k) / 4.0));
+    let sizes = near_powers.chain([0.0, 5e-324, 1e300, f64::MAX, f64::INFINITY]);
+    let sizes = sizes.flat_map(|x| [x, x.next_down(), x.next_up()]);
+    let numbers = Vec::from_iter(sizes.flat_map(|x| [[x; 4], [-x; 4]]));
+    for device in [driver::device(), driver::posing(|_| {}, Some(Default::default()))] {
+        let results = Buffer::from_slice(&device, numbers.as_flattened()).unwrap();
+        drop(kernel(&device, source).launch(numbers.len()).local(2).arg(&results).run().unwrap());
+        for (&[x, ..], got) in numbers.iter().zip(results.to_vec().unwrap().as_chunks::<4>().0) {
+            let exact = [x.floor(), x.ceil(), x.trunc(), x.round_ties_even()];
+            assert_eq!(got.map(f64::to_bits), exact.map(f64::to_bits), "{x:?} gave {got:?}");
+        }
+    }
+}
