@@ -4,6 +4,7 @@
 //! Afterwards `LeadingZeros` is the place of the highest bit, or -1. So nothing may fold it again.
 
 use super::Options;
+use super::words::{self, TWO};
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::Conversion::{self, *};
 use crate::ir::UnaryOp::{Ceil, Floor, RoundEven, Trunc};
@@ -19,6 +20,11 @@ pub fn legalize(function: &mut Function, options: &Options) {
                 if node.ty == Type::F64 && !options.driver.habits.rounds_doubles =>
             {
                 round_double(b, op, x)
+            }
+            (Op::Binary(FAdd | FSub | FMul | FDiv) | Op::Fma, args) => {
+                let args = args.iter().map(|&arg| hide_zero(b, arg)).collect();
+                b.function[value].args = args;
+                return Rewrite::Keep;
             }
             (Op::Binary(And | Or | Xor), _) => return Rewrite::Keep,
             (Op::Binary(op), &[x, y]) if node.ty.is_int() => integer(b, op, x, y),
@@ -63,6 +69,17 @@ pub fn legalize(function: &mut Function, options: &Options) {
             _ => return Rewrite::Keep,
         })
     });
+}
+
+/// lavapipe takes `x + 0` for `x` and `x * 0` for 0, which loses signs and NaNs.
+fn hide_zero(b: &mut Builder<'_>, x: Value) -> Value {
+    let ty = b.ty(x);
+    let is_zero = |bits: &u64| bits & ty.mask() >> 1 == 0;
+    let Some(bits) = b.function.as_constant(x).filter(is_zero) else { return x };
+    let two = words::word(b, TWO);
+    let hidden = b.binary_with(Xor, two, bits ^ 2);
+    let hidden = b.resize(Type::int_of_size(ty.size()), hidden, false);
+    b.bitcast(ty, hidden)
 }
 
 fn widen(b: &mut Builder<'_>, x: Value, signed: bool) -> Value {

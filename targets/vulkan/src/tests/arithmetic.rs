@@ -108,3 +108,13 @@ fn doubles_are_rounded_whatever_the_driver_does() {
         }
     }
 }
+
+#[test]
+fn a_constant_zero_keeps_signs_and_nans() {
+    let source = "kernel void k(global float *p) {
+        p[0] = 0.0f - p[0]; p[1] += 0.0f; p[2] *= 0.0f; p[3] = 0.0f / p[3]; p[4] *= 0.0f; }";
+    let device = driver::device();
+    let numbers = Buffer::from_slice(&device, &[0.0, -0.0, -1.0, -1.0, f32::INFINITY]).unwrap();
+    drop(kernel(&device, source).launch(1).arg(&numbers).run().unwrap());
+    assert_eq!(format!("{:?}", numbers.to_vec().unwrap()), "[0.0, 0.0, -0.0, -0.0, NaN]");
+}
