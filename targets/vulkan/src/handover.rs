@@ -71,14 +71,13 @@ pub fn terms(
         _ => true,
     };
     all_instructions(module, |minor| minor <= LAST_MINOR_VERSION, is_plain).then_some(())?;
-    let has_all = |features: &[&str]| features.iter().all(|it| device.features.contains(it));
     let is_watched = has_loops && !habits.finishes_loops;
     // An idle lane may never leave a loop, and so use up the turns.
     let has_full_rows =
         shader.required_local_size.is_some_and(|[x, ..]| x.is_multiple_of(device.driver.width));
     let is_possible = shader.is_shader
-        && has_all(&ASSUMED)
-        && (!has_sub_groups || has_all(&ASSUMED_OF_SUB_GROUPS))
+        && has_all(device, &ASSUMED)
+        && (!has_sub_groups || has_all(device, &ASSUMED_OF_SUB_GROUPS))
         && is_within_limits(device, shader, is_watched.into())
         && (!is_watched || has_full_rows)
         && (!has_loops || habits.keeps_values || has_even_loops(ir, kernel));
@@ -121,6 +120,10 @@ fn has(device: &Description, habits: Habits, capability: Capability) -> bool {
         UniformAndStorageBuffer16BitAccess => &["uniformAndStorageBuffer16BitAccess"],
         _ => return false,
     };
+    has_all(device, features)
+}
+
+fn has_all(device: &Description, features: &[&str]) -> bool {
     features.iter().all(|feature| device.features.contains(feature))
 }
 

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use raddle_mux::written::{all_instructions, is_string};
 use raddle_mux::{MemoryKind, Result};
 use spirv::{Decoration, Op, StorageClass};
 
@@ -73,20 +74,16 @@ type Instruction = (Op, Vec<u32>);
 
 /// `module`, in which the shader `name` sets the flag of descriptor set `set`.
 pub fn watched(module: &[u32], name: &str, set: u32) -> Option<Vec<u32>> {
-    let (header, mut rest) = module.split_first_chunk::<HEADER_WORDS>()?;
-    let (mut header, mut all) = (*header, Vec::<Instruction>::new());
-    while let Some(&first) = rest.first() {
-        let operands = rest.split_off(..(first >> 16) as usize)?.get(1..)?;
-        all.push((Op::from_u32(first & 0xffff)?, operands.to_vec()));
-    }
+    let (mut header, mut all) = (*module.first_chunk::<HEADER_WORDS>()?, Vec::<Instruction>::new());
+    let keep =
+        |op, operands: &[u32]| Op::from_u32(op).map(|op| all.push((op, operands.into()))).is_some();
+    all_instructions(bytemuck::cast_slice(module), |_| true, keep).then_some(())?;
     let minor_version = header[1] >> 8 & 0xff;
     let ids = std::array::from_fn(|index| header[3].saturating_add(index as u32));
     let [new_word, new_truth, zero, one, words, block, to_block, to_word, flag, main, bound] = ids;
     header[3] = bound.checked_add(MAIN_IDS)?;
 
-    let is_ours = |it: &&mut Instruction| {
-        it.0 == Op::EntryPoint && raddle_mux::written::is_string(&it.1[2..], name)
-    };
+    let is_ours = |it: &&mut Instruction| it.0 == Op::EntryPoint && is_string(&it.1[2..], name);
     let (_, entry) = all.iter_mut().find(is_ours)?;
     let old_main = std::mem::replace(&mut entry[1], main);
     entry.extend((minor_version >= 4).then_some(flag));
