@@ -1,11 +1,9 @@
-//! The soak, and the seeds of the fuzzer.
+//! The soak.
 
-use std::path::Path;
 use std::process::ExitCode;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use raddle_stress::TARGETS;
 use raddle_stress::faulty::{Fault, Plan};
 use raddle_stress::sequence::{ARRANGEMENTS, STEP_BYTES, World};
 
@@ -22,23 +20,11 @@ fn main() -> ExitCode {
         ["soak", seconds] if let Ok(seconds) = seconds.parse() => {
             soak(Duration::from_secs(seconds))
         }
-        ["seeds", folder] => write_seeds(folder.as_ref()),
         _ => {
-            eprintln!("Usage: stress soak SECONDS | stress seeds FOLDER");
+            eprintln!("Usage: stress soak SECONDS");
             ExitCode::from(2)
         }
     }
-}
-
-fn write_seeds(folder: &Path) -> ExitCode {
-    for target in TARGETS {
-        let folder = folder.join(target.name);
-        std::fs::create_dir_all(&folder).unwrap();
-        for (index, seed) in (target.seeds)().into_iter().enumerate() {
-            std::fs::write(folder.join(format!("seed-{index}")), seed).unwrap();
-        }
-    }
-    ExitCode::SUCCESS
 }
 
 /// Rounds take turns: on devices that last and never fail, on ones that last and now and then have
