@@ -11,7 +11,7 @@ use raddle_mux::{Capabilities, ImageAccess, List};
 use smallvec::SmallVec;
 
 use crate::usage::Usage;
-use crate::{Buffer, Error, Image, Kernel, Mode, Number, Region, Result};
+use crate::{Error, Image, Kernel, Mode, Number, Region, Result};
 
 /// One argument of a launch. It is made from a `&Buffer`, a [`Region`], an `&Image`, a
 /// [`Sampler`], a number, or an array of numbers for a vector.
@@ -313,12 +313,6 @@ impl<N: Number> From<N> for Argument {
 impl From<Region> for Argument {
     fn from(region: Region) -> Self {
         Self(Kind::Buffer(region))
-    }
-}
-
-impl<T: Pod> From<&Buffer<T>> for Argument {
-    fn from(buffer: &Buffer<T>) -> Self {
-        buffer.region().into()
     }
 }
 

@@ -2,16 +2,14 @@
 
 use std::array::from_fn;
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::Pod;
+use raddle_kernel::image::{Format, ImageKind};
 use raddle_mux::{Pitched, Place};
 
-use crate::region::host_vector;
-use crate::step::{HostBytes, Side};
+use crate::layout::Layout;
 use crate::usage::Usage;
-use crate::{Device, Error, Image, Recorder, Region, Result, Size};
+use crate::{Device, Error, Image, Region, Result, Size};
 
 /// Rows and slices of a [`Buffer`](crate::Buffer) or an [`Image`], which it keeps alive. It is
 /// measured in the buffer's elements or the image's texels, with the first dimension along a row.
@@ -33,69 +31,6 @@ pub(crate) enum Store {
     },
 }
 
-/// Rows in memory, which rise and do not overlap.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Layout {
-    /// The bytes of a row, the rows of a slice, and the slices.
-    pub extent: [usize; 3],
-    /// The bytes from one row to the next, and from one slice to the next.
-    pub pitches: [usize; 2],
-}
-
-impl Layout {
-    pub fn packed(extent: [usize; 3]) -> Self {
-        Self { extent, pitches: [extent[0], extent[0].saturating_mul(extent[1])] }
-    }
-
-    /// Checks that rows with these pitches fit in `room` bytes. A pitch that is never used may be
-    /// anything.
-    pub fn pitched(extent: [usize; 3], [row, slice]: [usize; 2], room: usize) -> Result<Self> {
-        let row = if extent[1] > 1 { row } else { extent[0] };
-        let least_slice = row.saturating_mul(extent[1]);
-        let slice = if extent[2] > 1 { slice } else { least_slice };
-        let layout = Self { extent, pitches: [row, slice] };
-        let problem = if row < extent[0] {
-            format!("its rows of {} bytes are only {row} apart; use a larger pitch", extent[0])
-        } else if slice < least_slice {
-            format!("its slices of {least_slice} bytes are only {slice} apart; use a larger pitch")
-        } else if layout.span() > room {
-            format!("it spans {} bytes, but there are only {room}", layout.span())
-        } else {
-            return Ok(layout);
-        };
-        Err(Error::Block { problem })
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.extent.iter().fold(1, |bytes, &size| bytes.saturating_mul(size))
-    }
-
-    /// The bytes from the first to the last.
-    pub fn span(&self) -> usize {
-        let [row, rows, slices] = self.extent;
-        if self.bytes() == 0 { 0 } else { self.offset([row, rows - 1, slices - 1]) }
-    }
-
-    pub fn is_packed(&self) -> bool {
-        self.span() == self.bytes()
-    }
-
-    pub fn rows(self) -> impl Iterator<Item = Range<usize>> {
-        let [row, rows, slices] = self.extent;
-        let starts = (0..slices).flat_map(move |z| (0..rows).map(move |y| self.offset([0, y, z])));
-        starts.map(move |start| start..start + row)
-    }
-
-    pub fn raw_pitches(&self) -> [u64; 2] {
-        self.pitches.map(|pitch| pitch as u64)
-    }
-
-    fn offset(&self, [x, y, z]: [usize; 3]) -> usize {
-        let [row, slice] = self.pitches;
-        x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))
-    }
-}
-
 /// Three components, with `unused` for those that `size` lacks.
 fn components(what: &str, size: Size, unused: usize) -> Result<[usize; 3]> {
     let problem = || format!("its {what} is {size}; give 1 to 3 numbers");
@@ -104,6 +39,24 @@ fn components(what: &str, size: Size, unused: usize) -> Result<[usize; 3]> {
 
 fn in_bytes([x, y, z]: [usize; 3], unit: usize) -> [usize; 3] {
     [x.saturating_mul(unit), y, z]
+}
+
+impl Image {
+    /// An image whose texels are the bytes of `block`, which is in a buffer. The rows of the block
+    /// are those of the image, or the layers of a 1-D array.
+    pub fn over(block: &Block, kind: ImageKind, format: Format) -> Result<Self> {
+        let Store::Buffer(region) = &block.store else {
+            let problem = "the block is in another image; use one of a buffer".into();
+            return Err(Error::Image { problem });
+        };
+        Self::in_buffer(region, block.layout, kind, format)
+    }
+
+    /// All its texels.
+    pub fn block(&self) -> Block {
+        let store = Store::Image { image: self.clone(), origin: [0; 3] };
+        Block { store, layout: self.layout(), unit: self.format().size() }
+    }
 }
 
 impl Block {
@@ -128,11 +81,6 @@ impl Block {
             store: Store::Buffer(region),
             unit: 1,
         }
-    }
-
-    /// All of `image`, whose texels have this layout as far as overlaps go.
-    pub(crate) fn of_image(image: Image, layout: Layout) -> Self {
-        Self { unit: image.format().size(), store: Store::Image { image, origin: [0; 3] }, layout }
     }
 
     /// The device that it is on.
@@ -171,55 +119,6 @@ impl Block {
         Ok(Self { store, layout, unit: self.unit })
     }
 
-    /// A copy of its bytes, row after row, as elements of `T`.
-    pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
-        let length = self.length_in::<T>()?;
-        let mut elements = host_vector(length)?;
-        elements.resize(length, T::zeroed());
-        self.read(&mut elements)?;
-        Ok(elements)
-    }
-
-    /// Copies its bytes, row after row, into all of `destination`.
-    pub fn read<T: Pod>(&self, destination: &mut [T]) -> Result<()> {
-        Error::unless_same_size(self.layout.bytes(), size_of_val(destination))?;
-        self.read_to(bytemuck::cast_slice_mut(destination), Layout::packed(self.layout.extent))
-    }
-
-    /// Copies `source` over all of it, row after row.
-    pub fn write<T: Pod>(&self, source: &[T]) -> Result<()> {
-        Error::unless_same_size(size_of_val(source), self.layout.bytes())?;
-        self.write_from(bytemuck::cast_slice(source), Layout::packed(self.layout.extent))
-    }
-
-    /// Like [`read`](Self::read), into rows and slices that are `pitches` elements of `T` apart.
-    pub fn read_pitched<T: Pod>(&self, destination: &mut [T], pitches: [usize; 2]) -> Result<()> {
-        let layout = self.host_layout(destination, pitches)?;
-        self.read_to(bytemuck::cast_slice_mut(destination), layout)
-    }
-
-    /// Like [`write`](Self::write), from rows and slices that are `pitches` elements of `T` apart.
-    pub fn write_pitched<T: Pod>(&self, source: &[T], pitches: [usize; 2]) -> Result<()> {
-        self.write_from(bytemuck::cast_slice(source), self.host_layout(source, pitches)?)
-    }
-
-    fn host_layout<T>(&self, elements: &[T], pitches: [usize; 2]) -> Result<Layout> {
-        let pitches = pitches.map(|pitch| pitch.saturating_mul(size_of::<T>()));
-        Layout::pitched(self.layout.extent, pitches, size_of_val(elements))
-    }
-
-    fn read_to(&self, bytes: &mut [u8], layout: Layout) -> Result<()> {
-        // SAFETY: the layout fits the bytes, and the command has ended when `perform` returns.
-        let host = Side::Host(unsafe { HostBytes::borrowed(bytes.as_mut_ptr()) }, layout);
-        Recorder::perform(self.device(), |recorder| recorder.transfer(self.side(), host))
-    }
-
-    fn write_from(&self, bytes: &[u8], layout: Layout) -> Result<()> {
-        // SAFETY: as in `read_to`, and the command only reads the bytes.
-        let host = Side::Host(unsafe { HostBytes::borrowed(bytes.as_ptr().cast_mut()) }, layout);
-        Recorder::perform(self.device(), |recorder| recorder.transfer(host, self.side()))
-    }
-
     /// How many elements of `T` its bytes make.
     pub(crate) fn length_in<T>(&self) -> Result<usize> {
         let (bytes, size) = (self.layout.bytes(), size_of::<T>());
@@ -236,10 +135,6 @@ impl Block {
 
     pub(crate) fn layout(&self) -> Layout {
         self.layout
-    }
-
-    pub(crate) fn side(&self) -> Side {
-        Side::Device(self.clone())
     }
 
     pub(crate) fn usage(&self) -> &Arc<Usage> {

@@ -11,7 +11,7 @@ use raddle_mux::{Capabilities, Flush, MemoryKind};
 
 use crate::number::element_type;
 use crate::region::{ALIGNMENT, host_vector};
-use crate::{Block, Device, Error, Recorder, Region, Result, Size};
+use crate::{Argument, Block, Device, Error, Readback, Recorder, Region, Result, Size};
 
 /// Elements in a device's memory. Clones and slices share that memory, which lives until they and
 /// all work on it are gone.
@@ -250,5 +250,23 @@ impl<T: Pod> From<&Buffer<T>> for Region {
 impl<T: Pod> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Buffer([{}; {}] on {})", type_name::<T>(), self.len(), self.device())
+    }
+}
+
+impl<T: Pod> From<&Buffer<T>> for Argument {
+    fn from(buffer: &Buffer<T>) -> Self {
+        buffer.region().into()
+    }
+}
+
+impl Recorder {
+    /// Writes `source`, as it is now, over all of `destination`.
+    pub fn write<T: Pod>(&mut self, destination: &Buffer<T>, source: &[T]) -> Result<()> {
+        self.write_block(&Block::row(destination.region()), source)
+    }
+
+    /// Reads `source` to the host, each time that the command buffer runs.
+    pub fn read<T: Pod>(&mut self, source: &Buffer<T>) -> Result<Readback<T>> {
+        self.read_block(&Block::row(source.region()))
     }
 }

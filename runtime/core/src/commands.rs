@@ -1,15 +1,15 @@
 //! Frozen lists of commands.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use raddle_mux::{CommandsHandle, ErrorKind, List, Target};
 
 use crate::device::{Owned, get_or_make};
-use crate::launch::RawLists;
+use crate::pending::{Meter, Metered};
 use crate::step::Step;
 use crate::usage::Usage;
+use crate::valid_launch::RawLists;
 use crate::{Device, Error, Recorder, Result, lock};
 
 /// A frozen list of commands, which keeps alive all that they use. It can be submitted many times.
@@ -24,8 +24,15 @@ struct Frozen {
     groups: u64,
 }
 
+impl Recorder {
+    /// Freezes the commands.
+    pub fn finish(self) -> CommandBuffer {
+        CommandBuffer::new(self)
+    }
+}
+
 impl CommandBuffer {
-    pub(crate) fn new(recorded: Recorder) -> Self {
+    fn new(recorded: Recorder) -> Self {
         let (mut usages, mut groups) = (Vec::new(), 0u64);
         for step in &recorded.steps {
             step.usages(&mut usages);
@@ -95,12 +102,15 @@ impl CommandBuffer {
     pub(crate) fn meter(&self) -> Result<Meter> {
         let before = self.0.groups_done();
         self.handle()?;
-        let (commands, groups) = (Arc::downgrade(&self.0), self.0.groups);
-        Ok(Meter { commands, before, seen: AtomicU64::new(0), groups })
+        Ok(Meter::new(Arc::<Frozen>::downgrade(&self.0), before, self.0.groups))
     }
 }
 
-impl Frozen {
+impl Metered for Frozen {
+    fn device(&self) -> &Device {
+        &self.recorded.device
+    }
+
     fn groups_done(&self) -> u64 {
         let Some(Owned { handle, device }) = self.made.get() else { return 0 };
         // SAFETY: the handle is live.
@@ -111,26 +121,5 @@ impl Frozen {
 impl fmt::Debug for CommandBuffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CommandBuffer({} commands for {})", self.0.recorded.steps.len(), self.device())
-    }
-}
-
-/// The progress of one submission. It keeps no buffer alive.
-pub(crate) struct Meter {
-    commands: Weak<Frozen>,
-    before: u64,
-    seen: AtomicU64,
-    pub groups: u64,
-}
-
-impl Meter {
-    /// The device of the work, unless that has ended and its commands are gone.
-    pub fn device(&self) -> Option<Device> {
-        self.commands.upgrade().map(|commands| commands.recorded.device.clone())
-    }
-
-    pub fn read(&self) -> u64 {
-        let now = self.commands.upgrade().map_or(0, |commands| commands.groups_done());
-        let done = now.saturating_sub(self.before).min(self.groups);
-        self.seen.fetch_max(done, Ordering::Relaxed).max(done)
     }
 }

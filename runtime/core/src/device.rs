@@ -11,7 +11,7 @@ use raddle_mux::{
     ModuleHandle, SemaphoreHandle, Target,
 };
 
-use crate::{Counter, Error, Kernel, Module, Queue, Result, builtin, fork};
+use crate::{Error, Result, builtin, fork};
 
 /// Something that runs kernels. Clones are the same device. It shows as `TARGET:INDEX`, and the
 /// part `N` of a [`partition`](Self::partition) adds `.N`.
@@ -90,11 +90,6 @@ impl Device {
         Ok(name.unwrap_or_else(|| "not stated".into()))
     }
 
-    /// Its queue.
-    pub fn queue(&self) -> Queue {
-        Queue::new(self.clone())
-    }
-
     /// Its target, for the conformance suite to call directly.
     #[doc(hidden)]
     pub fn driver(&self) -> &Proxy {
@@ -113,21 +108,6 @@ impl Device {
                 .map_err(|problem| self.failure(raddle_mux::Error::new(ErrorKind::Other, problem)))
         };
         Ok(get_or_make(&self.0.builtins, read)?)
-    }
-
-    /// One of its built-in kernels. It is launched like any other, but always whole, with no offset,
-    /// and checked.
-    pub fn builtin(&self, name: &str) -> Result<Kernel> {
-        self.require(Capabilities::BUILTINS, "run built-in kernels", "use another device")?;
-        let known = self.builtins()?;
-        match known.iter().find(|signature| signature.name == name) {
-            Some(signature) => Module::builtin(self, signature.clone()).kernel(name),
-            None => Err(Error::NoSuchBuiltin {
-                device: self.to_string(),
-                name: name.into(),
-                known: known.iter().map(|signature| signature.name.clone()).collect(),
-            }),
-        }
     }
 
     /// What it counts.
@@ -369,4 +349,14 @@ pub(crate) fn get_or_make<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T
         Some(value) => Ok(value),
         None => make().map(|value| cell.get_or_init(|| value)),
     }
+}
+
+/// Something that a device counts. See [`Recorder::counter`](crate::Recorder::counter).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counter {
+    /// What it is asked for by.
+    pub name: String,
+    /// What it counts.
+    pub meaning: String,
 }

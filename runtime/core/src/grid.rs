@@ -1,13 +1,12 @@
 //! The shape of a launch: checking it, and choosing a local size.
 
 use std::array::from_fn;
-use std::fmt;
 
-use raddle_mux::{Capabilities, Grid, KernelInfo};
-use smallvec::SmallVec;
+use raddle_mux::{Capabilities, Grid, KernelInfo, Listing, Target};
 
 use crate::grouping::group_limit;
-use crate::{Error, Kernel, Result};
+use crate::module::MadeKernel;
+use crate::{Error, Kernel, Mode, Result, Size, fork};
 
 /// Work-items in a group whose size we choose: enough to hide the cost of starting it.
 const USUAL_GROUP: u64 = 256;
@@ -15,50 +14,6 @@ const USUAL_GROUP: u64 = 256;
 const SMALL_GROUP: u64 = 16;
 /// The longest row that we choose for a group that has several.
 const ROW: u64 = 64;
-
-/// An extent or a position, made from a `usize`, or from an array or a slice of 1 to 3 of them.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Size(SmallVec<[u64; 3]>);
-
-impl From<&[usize]> for Size {
-    fn from(sizes: &[usize]) -> Self {
-        Self(sizes.iter().map(|&size| size as u64).collect())
-    }
-}
-
-impl<const N: usize> From<[usize; N]> for Size {
-    fn from(sizes: [usize; N]) -> Self {
-        sizes[..].into()
-    }
-}
-
-impl From<usize> for Size {
-    fn from(size: usize) -> Self {
-        [size].into()
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.0)
-    }
-}
-
-impl Size {
-    /// Its three components, with `unused` for those that it lacks. `None` unless it has 1 to 3.
-    pub(crate) fn padded(&self, unused: usize) -> Option<[usize; 3]> {
-        let sizes = self.in_dimensions(self.0.len().max(1), unused as u64)?;
-        Some(sizes.map(|size| size as usize))
-    }
-
-    /// Its three components, with `unused` for those that it lacks. `None` unless it gives one for
-    /// each of `dimensions`, and `unused` for any beyond.
-    fn in_dimensions(&self, dimensions: usize, unused: u64) -> Option<[u64; 3]> {
-        let fits =
-            self.0.len() <= 3 && self.0.get(dimensions..)?.iter().all(|&size| size == unused);
-        fits.then(|| from_fn(|d| self.0.get(d).copied().unwrap_or(unused)))
-    }
-}
 
 /// A grid as the program gave it.
 #[derive(Clone, Debug)]
@@ -154,15 +109,17 @@ impl Shape {
     }
 }
 
-/// The local size that a listing is for.
-pub(crate) fn listed_local(
-    kernel: &Kernel,
-    info: &KernelInfo,
-    given: Option<[u32; 3]>,
-) -> Result<[u32; 3]> {
-    let limit = group_limit(kernel, info);
-    let usual = || choose_local(kernel, limit, [1 << 32, 1, 1]);
-    check_local(kernel, limit, given.map_or_else(usual, |local| local.map(u64::from)), 3)
+impl Kernel {
+    /// Shows it as it would run in groups of size `local`, or of a usual size.
+    pub fn listing(&self, listing: Listing, local: Option<[u32; 3]>, mode: Mode) -> Result<String> {
+        let MadeKernel { kernel, info } = self.made(mode)?;
+        let limit = group_limit(self, info);
+        let usual = || choose_local(self, limit, [1 << 32, 1, 1]);
+        let local = check_local(self, limit, local.map_or_else(usual, |it| it.map(u64::from)), 3)?;
+        fork::watch();
+        // SAFETY: the handle is live, and the size was checked.
+        self.device().call(|target| unsafe { target.list(kernel.handle, &local, listing) })
+    }
 }
 
 fn bad_local(kernel: &Kernel, local: &[u64], problem: String) -> Error {

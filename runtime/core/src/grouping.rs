@@ -2,7 +2,7 @@
 
 use raddle_mux::KernelInfo;
 
-use crate::Kernel;
+use crate::{Kernel, Mode, Result};
 
 /// The sizes of one kernel's work-groups and sub-groups. For the local size that a launch gets when
 /// it gives none, see [`Launch::local_size`](crate::Launch::local_size).
@@ -14,8 +14,15 @@ pub struct Grouping {
     required: Option<[u32; 3]>,
 }
 
+impl Kernel {
+    /// How large its work-groups may be, and how they are divided into sub-groups.
+    pub fn groups(&self, mode: Mode) -> Result<Grouping> {
+        Ok(Grouping::new(self, &self.made(mode)?.info))
+    }
+}
+
 impl Grouping {
-    pub(crate) fn new(kernel: &Kernel, info: &KernelInfo) -> Self {
+    fn new(kernel: &Kernel, info: &KernelInfo) -> Self {
         let signature = kernel.signature();
         let by_memory = kernel.device().info().max_group_private_bytes;
         let by_memory = by_memory.checked_div(signature.private_bytes).unwrap_or(u64::MAX);

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use raddle_kernel::image::{Format, ImageKind, MAX_EXTENT};
-use raddle_mux::{Capabilities, ImageAccess, ImageHandle, ImageInfo, Place, Target};
+use raddle_mux::{Capabilities, ImageAccess, ImageHandle, ImageInfo, Pitched, Target};
 
-use crate::block::{Layout, Store};
 use crate::device::Owned;
+use crate::layout::Layout;
 use crate::usage::Usage;
-use crate::{Block, Device, Error, Region, Result, Size};
+use crate::{Device, Error, Region, Result, Size};
 
 /// Texels that kernels read through samplers, and write. Clones are the same image.
 ///
@@ -96,13 +96,15 @@ impl Image {
         Ok(Self(Arc::new(Shared { image, storage: None, kind, format, access, layout, usage })))
     }
 
-    /// An image whose texels are the bytes of `block`, which is in a buffer. The rows of the block
-    /// are those of the image, or the layers of a 1-D array.
-    pub fn over(block: &Block, kind: ImageKind, format: Format) -> Result<Self> {
-        let (device, layout, texel) = (block.device(), block.layout(), format.size());
-        let (Store::Buffer(region), Place::Buffer(storage)) = (block.store(), block.place()) else {
-            return refuse("the block is in another image; use one of a buffer".into());
-        };
+    /// An image whose texels lie in `region` with this layout.
+    pub(crate) fn in_buffer(
+        region: &Region,
+        layout: Layout,
+        kind: ImageKind,
+        format: Format,
+    ) -> Result<Self> {
+        let (device, texel) = (region.device(), format.size());
+        let storage = Pitched { region: region.raw(), pitches: layout.raw_pitches() };
         let (action, cure) = ("keep an image in a buffer", "copy the block to a new image");
         device.require(Capabilities::BUFFER_IMAGES, action, cure)?;
         let [row, rows, slices] = layout.extent;
@@ -149,9 +151,8 @@ impl Image {
         [row / self.format().size(), rows, slices]
     }
 
-    /// All its texels.
-    pub fn block(&self) -> Block {
-        Block::of_image(self.clone(), self.0.layout)
+    pub(crate) fn layout(&self) -> Layout {
+        self.0.layout
     }
 
     pub(crate) fn access(&self) -> ImageAccess {

@@ -1,16 +1,13 @@
 //! A kernel with its grid and its arguments.
 
-use std::sync::Arc;
-
-use raddle_mux::{Capabilities, Grid, KernelHandle, List, MemoryKind, Target};
+use raddle_mux::Target;
 
 use crate::assignment::Assignment;
 use crate::grid::Shape;
 use crate::rerun::LastRun;
-use crate::usage::Usage;
-use crate::{
-    Argument, Error, Kernel, Mode, Pending, Recorder, Region, Result, Size, argument, fork,
-};
+use crate::step::Step;
+use crate::valid_launch::ValidLaunch;
+use crate::{Argument, Kernel, Mode, Pending, Recorder, Region, Result, Size, fork};
 
 /// A kernel with its work-items and arguments, begun with [`Kernel::launch`]. It is checked when it
 /// is run or recorded, which can be done many times.
@@ -25,7 +22,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub(crate) fn new(kernel: Kernel, global: Size) -> Self {
+    fn new(kernel: Kernel, global: Size) -> Self {
         let shape = Shape { global, local: None, offset: None, groups: None };
         let arguments = Assignment::of(Vec::with_capacity(kernel.signature().parameters.len()));
         Self { kernel, shape, arguments, reached: Vec::new(), last_run: LastRun::default() }
@@ -76,7 +73,7 @@ impl Launch {
         self.changed(|it| it.arguments.set_push_constants(it.kernel.signature(), block))
     }
 
-    /// Names [`Shared`](MemoryKind::Shared) memory that the kernel reaches through an
+    /// Names [`Shared`](crate::MemoryKind::Shared) memory that the kernel reaches through an
     /// [`Argument::pointer`], or through pointers that it finds in memory. The launch keeps it
     /// alive and is ordered on it, as if it were an argument, and can only run unchecked.
     pub fn reaches(self, memory: impl Into<Region>) -> Self {
@@ -132,120 +129,36 @@ impl Launch {
         })
     }
 
-    pub(crate) fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
+    fn validate(&self, mode: Mode) -> Result<ValidLaunch> {
         let arguments = self.arguments.resolve(self.kernel.signature())?;
-        argument::check(&self.kernel, &arguments, mode)?;
-        check_addresses(&self.kernel, &arguments, &self.reached, mode)?;
-        let made = self.kernel.made(mode)?;
-        Ok(ValidLaunch {
-            grid: self.shape.resolve(&self.kernel, &made.info)?,
-            handle: made.kernel.handle,
-            kernel: self.kernel.clone(),
-            arguments,
-            reached: self.reached.clone(),
-        })
+        ValidLaunch::new(self.kernel.clone(), &self.shape, arguments, self.reached.clone(), mode)
     }
 }
 
-/// Fails unless the launch may follow the addresses that it is given, if it is given any.
-fn check_addresses(
-    kernel: &Kernel,
-    arguments: &[Argument],
-    reached: &[Region],
-    mode: Mode,
-) -> Result<()> {
-    if reached.is_empty() && arguments.iter().all(|argument| argument.address().is_none()) {
-        return Ok(());
-    }
-    let device = kernel.device();
-    let refuse = |problem: &str| {
-        Err(Error::Pointer { kernel: kernel.signature().name.clone(), problem: problem.into() })
-    };
-    device.require(Capabilities::SHARED_ADDRESSES, "follow the host's pointers", "pass buffers")?;
-    if kernel.is_builtin() {
-        return refuse("a built-in kernel is always checked; pass buffers");
-    } else if mode == Mode::Checked {
-        return refuse("they have no bounds to check; pass buffers, or run it unchecked");
-    } else if kernel.is_checked(mode) {
-        return refuse(
-            "its module has writable program-scope variables, and so is checked; pass buffers, or \
-             use `Module::without_checks`",
-        );
-    }
-    for region in reached {
-        device.shares(region.device(), "the buffer")?;
-        if region.memory_kind() != MemoryKind::Shared {
-            return refuse(
-                "a buffer that it reaches is not shared; make it in `MemoryKind::Shared`",
-            );
-        }
-    }
-    let is_reached = |address: usize| {
-        let start = |region: &Region| region.address().map_or(0, <*mut u8>::addr);
-        reached.iter().any(|region| address.wrapping_sub(start(region)) <= region.size())
-    };
-    match arguments.iter().position(|argument| argument.address().is_some_and(|a| !is_reached(a))) {
-        Some(index) if !device.has(Capabilities::SYSTEM_ADDRESSES) => refuse(&format!(
-            "argument {index} points into no buffer that it reaches; name that one with `reaches`"
-        )),
-        _ => Ok(()),
+impl Kernel {
+    /// Begins to describe a launch of `global` work-items, in 1 to 3 dimensions.
+    pub fn launch(&self, global: impl Into<Size>) -> Launch {
+        Launch::new(self.clone(), global.into())
     }
 }
 
-/// A launch that its target may be given.
-#[derive(Clone)]
-pub(crate) struct ValidLaunch {
-    kernel: Kernel,
-    handle: KernelHandle,
-    grid: Grid,
-    arguments: Vec<Argument>,
-    reached: Vec<Region>,
-}
-
-/// What the command of a launch points to.
-#[derive(Default)]
-pub(crate) struct RawLists<'a> {
-    arguments: Vec<raddle_mux::Argument<'a>>,
-    reached: Vec<raddle_mux::Region>,
-}
-
-impl ValidLaunch {
-    /// The same launch with one other argument, in `mode`.
-    pub fn with_argument(&self, index: usize, argument: Argument, mode: Mode) -> Result<Self> {
-        let Self { kernel, mut arguments, reached, .. } = self.clone();
-        let parameters = arguments.len();
-        let missing =
-            || Error::NoSuchArgument { kernel: kernel.signature().name.clone(), index, parameters };
-        *arguments.get_mut(index).ok_or_else(missing)? = argument;
-        let (shape, last_run) = (Shape::of(&self.grid), LastRun::default());
-        Launch { kernel, shape, arguments: Assignment::of(arguments), reached, last_run }
-            .validate(mode)
+impl Recorder {
+    /// Runs a kernel, with every access checked.
+    pub fn launch(&mut self, launch: &Launch) -> Result<()> {
+        self.add_launch(launch, Mode::Checked)
     }
 
-    pub fn groups(&self) -> u64 {
-        self.grid.group_count.iter().fold(1, |groups, &count| groups.saturating_mul(count))
+    /// Runs a kernel with no checks.
+    ///
+    /// # Safety
+    /// As for [`Launch::run_unchecked`], each time that the command buffer runs.
+    pub unsafe fn launch_unchecked(&mut self, launch: &Launch) -> Result<()> {
+        self.add_launch(launch, Mode::Unchecked)
     }
 
-    pub fn usages(&self) -> impl Iterator<Item = &Arc<Usage>> {
-        let arguments = self.arguments.iter().filter_map(Argument::usage);
-        arguments.chain(self.reached.iter().map(Region::usage)).chain(self.kernel.variables())
-    }
-
-    pub fn raw_lists(&self) -> RawLists<'_> {
-        RawLists {
-            arguments: self.arguments.iter().map(Argument::raw).collect(),
-            reached: self.reached.iter().map(Region::raw).collect(),
-        }
-    }
-
-    /// The command, or `None` if it has no work-items.
-    pub fn raw<'a>(&self, lists: &'a RawLists<'a>) -> Option<raddle_mux::Launch<'a>> {
-        let launch = raddle_mux::Launch {
-            kernel: self.handle,
-            grid: self.grid,
-            arguments: List::new(&lists.arguments),
-            reached: List::new(&lists.reached),
-        };
-        (self.groups() > 0).then_some(launch)
+    fn add_launch(&mut self, launch: &Launch, mode: Mode) -> Result<()> {
+        self.device.shares(launch.kernel().device(), "the kernel")?;
+        self.steps.push(Step::Launch(launch.validate(mode)?));
+        Ok(())
     }
 }

@@ -21,12 +21,15 @@ mod error;
 mod fork;
 mod grid;
 mod grouping;
+mod host_access;
 mod image;
 mod launch;
+mod layout;
 #[cfg(test)]
 mod model;
 mod module;
 mod number;
+mod pending;
 mod queue;
 mod readback;
 mod recorder;
@@ -35,36 +38,39 @@ mod registry;
 mod rerun;
 mod saved;
 mod semaphore;
+mod size;
 mod step;
 mod submission;
 mod timeline;
 mod tracking;
 mod usage;
+mod valid_launch;
 
 pub use argument::Argument;
 pub use block::Block;
 pub use buffer::Buffer;
 pub use commands::CommandBuffer;
-pub use device::Device;
+pub use device::{Counter, Device};
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use fork::check as check_fork;
-pub use grid::Size;
 pub use grouping::Grouping;
 pub use image::Image;
 pub use launch::Launch;
 pub use module::{Kernel, Mode, Module};
 pub use number::{Constant, Number};
-pub use queue::{Pending, Queue};
+pub use pending::Pending;
+pub use queue::Queue;
 pub use raddle_mux::{
     Capabilities, DeviceInfo, DeviceKind, ErrorKind as TargetErrorKind, Flush, ImageAccess,
     Listing, MemoryKind,
 };
-pub use readback::{Counter, Query, Readback};
+pub use readback::{Query, Readback};
 pub use recorder::Recorder;
 pub use region::Region;
 pub use registry::Registry;
 pub use semaphore::{Point, Semaphore, wait_all, wait_any};
+pub use size::Size;
 
 use sync::lock;
 

@@ -9,13 +9,13 @@ use raddle_kernel::ir::Space;
 use raddle_kernel::reflect::{Signature, SpecConstant};
 use raddle_kernel::source::{self, Options};
 use raddle_mux::{
-    Capabilities, KernelHandle, KernelInfo, List, Listing, ModuleHandle, Specialization, Target,
+    Capabilities, KernelHandle, KernelInfo, List, ModuleHandle, Specialization, Target,
 };
 
 use crate::device::{Owned, get_or_make};
 use crate::saved::Saved;
 use crate::usage::Usage;
-use crate::{Constant, Device, Error, Grouping, Launch, Result, Size, fork, grid};
+use crate::{Constant, Device, Error, Result};
 
 /// Whether a kernel's accesses are checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl Module {
     }
 
     /// A module of one of the device's built-in kernels.
-    pub(crate) fn builtin(device: &Device, signature: Signature) -> Self {
+    fn builtin(device: &Device, signature: Signature) -> Self {
         Self(Arc::new(Shared {
             device: device.clone(),
             spirv: None,
@@ -136,7 +136,8 @@ impl Module {
     }
 
     /// Its SPIR-V and its constants, with the code that has been compiled for its kernels so far,
-    /// in a format that later releases read. To compile with no launch, see [`Launch::prepare`].
+    /// in a format that later releases read. To compile with no launch, see
+    /// [`Launch::prepare`](crate::Launch::prepare).
     pub fn save(&self) -> Result<Vec<u8>> {
         let Shared { device, spirv, specialization, instances, code, .. } = &*self.0;
         let [unchecked, checked] = [0, 1].map(|index| {
@@ -318,25 +319,6 @@ impl Kernel {
         &self.module.signatures()[self.index]
     }
 
-    /// Begins to describe a launch of `global` work-items, in 1 to 3 dimensions.
-    pub fn launch(&self, global: impl Into<Size>) -> Launch {
-        Launch::new(self.clone(), global.into())
-    }
-
-    /// How large its work-groups may be, and how they are divided into sub-groups.
-    pub fn groups(&self, mode: Mode) -> Result<Grouping> {
-        Ok(Grouping::new(self, &self.made(mode)?.info))
-    }
-
-    /// Shows it as it would run in groups of size `local`, or of a usual size.
-    pub fn listing(&self, listing: Listing, local: Option<[u32; 3]>, mode: Mode) -> Result<String> {
-        let MadeKernel { kernel, info } = self.made(mode)?;
-        let local = grid::listed_local(self, info, local)?;
-        fork::watch();
-        // SAFETY: the handle is live, and the size was checked.
-        self.device().call(|target| unsafe { target.list(kernel.handle, &local, listing) })
-    }
-
     pub(crate) fn is_builtin(&self) -> bool {
         self.module.0.spirv.is_none()
     }
@@ -373,5 +355,22 @@ impl Kernel {
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Kernel({:?} for {})", self.signature().name, self.device())
+    }
+}
+
+impl Device {
+    /// One of its built-in kernels. It is launched like any other, but always whole, with no offset,
+    /// and checked.
+    pub fn builtin(&self, name: &str) -> Result<Kernel> {
+        self.require(Capabilities::BUILTINS, "run built-in kernels", "use another device")?;
+        let known = self.builtins()?;
+        match known.iter().find(|signature| signature.name == name) {
+            Some(signature) => Module::builtin(self, signature.clone()).kernel(name),
+            None => Err(Error::NoSuchBuiltin {
+                device: self.to_string(),
+                name: name.into(),
+                known: known.iter().map(|signature| signature.name.clone()).collect(),
+            }),
+        }
     }
 }

@@ -67,13 +67,3 @@ impl Query {
         Ok(self.0.to_vec()?[0])
     }
 }
-
-/// Something that a device counts. See [`Recorder::counter`](crate::Recorder::counter).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counter {
-    /// What it is asked for by.
-    pub name: String,
-    /// What it counts.
-    pub meaning: String,
-}

@@ -8,14 +8,12 @@ use bytemuck::Pod;
 use raddle_kernel::image::Color;
 use raddle_mux::Capabilities;
 
-use crate::block::{Layout, Store};
-use crate::callback::{self, Callback, RecordingId};
+use crate::block::Store;
+use crate::callback::{Callback, RecordingId};
+use crate::layout::Layout;
 use crate::region::host_memory;
 use crate::step::{HostBytes, Side, Step};
-use crate::{
-    Argument, Block, Buffer, CommandBuffer, Device, Error, Launch, Mode, Query, Readback, Region,
-    Result,
-};
+use crate::{Argument, Block, Device, Error, Mode, Query, Readback, Region, Result};
 
 /// A command buffer that is being recorded. A command that is refused leaves it as it was.
 #[derive(Clone)]
@@ -63,21 +61,11 @@ impl Recorder {
         Ok(())
     }
 
-    /// Writes `source`, as it is now, over all of `destination`.
-    pub fn write<T: Pod>(&mut self, destination: &Buffer<T>, source: &[T]) -> Result<()> {
-        self.write_block(&Block::row(destination.region()), source)
-    }
-
-    /// Reads `source` to the host, each time that the command buffer runs.
-    pub fn read<T: Pod>(&mut self, source: &Buffer<T>) -> Result<Readback<T>> {
-        self.read_block(&Block::row(source.region()))
-    }
-
     /// Copies between two blocks that share no byte. Either may be in a buffer or in an image. They
     /// have as many slices, rows, and bytes in a row, and two images have one format.
     pub fn copy_block(&mut self, source: &Block, destination: &Block) -> Result<()> {
         source.check_copy_to(destination)?;
-        self.transfer(source.side(), destination.side())
+        self.transfer(source.into(), destination.into())
     }
 
     /// Writes `source`, as it is now, over all of `destination`, row after row.
@@ -87,14 +75,14 @@ impl Recorder {
         let copy = Arc::new(host_memory(size)?);
         // SAFETY: the memory is new, and of this size.
         unsafe { copy.address().copy_from_nonoverlapping(source.as_ptr().cast(), size) };
-        self.transfer(Side::Host(HostBytes::owned(copy, None), layout), destination.side())
+        self.transfer(Side::Host(HostBytes::owned(copy, None), layout), destination.into())
     }
 
     /// Reads `source` to the host, row after row, each time that the command buffer runs.
     pub fn read_block<T: Pod>(&mut self, source: &Block) -> Result<Readback<T>> {
         let layout = Layout::packed(source.layout().extent);
         let readback = Readback::new(source.length_in::<T>()? * size_of::<T>(), self.id)?;
-        self.transfer(source.side(), Side::Host(readback.bytes(), layout))?;
+        self.transfer(source.into(), Side::Host(readback.bytes(), layout))?;
         Ok(readback)
     }
 
@@ -113,7 +101,7 @@ impl Recorder {
         let layout = Layout::pitched(source.layout().extent, pitches, isize::MAX as usize)?;
         // SAFETY: the caller vouches for the rows.
         let host = Side::Host(unsafe { HostBytes::borrowed(destination) }, layout);
-        self.transfer(source.side(), host)
+        self.transfer(source.into(), host)
     }
 
     /// The reverse of [`read_raw`](Self::read_raw). `source` is read when the command runs.
@@ -130,7 +118,7 @@ impl Recorder {
         let layout = Layout::pitched(destination.layout().extent, pitches, isize::MAX as usize)?;
         // SAFETY: the caller vouches for the rows, and the command only reads them.
         let host = Side::Host(unsafe { HostBytes::borrowed(source.cast_mut()) }, layout);
-        self.transfer(host, destination.side())
+        self.transfer(host, destination.into())
     }
 
     /// Holds `owner` until the command buffer and its submissions are gone. It is dropped on any
@@ -158,19 +146,6 @@ impl Recorder {
         let extent = destination.extent();
         self.steps.push(Step::FillImage { image, origin, extent, texel: texel.into() });
         Ok(())
-    }
-
-    /// Runs a kernel, with every access checked.
-    pub fn launch(&mut self, launch: &Launch) -> Result<()> {
-        self.add_launch(launch, Mode::Checked)
-    }
-
-    /// Runs a kernel with no checks.
-    ///
-    /// # Safety
-    /// As for [`Launch::run_unchecked`], each time that the command buffer runs.
-    pub unsafe fn launch_unchecked(&mut self, launch: &Launch) -> Result<()> {
-        self.add_launch(launch, Mode::Unchecked)
     }
 
     /// Gives a new argument at `index` to the launch that was recorded `nth`, from 0. That launch
@@ -241,23 +216,6 @@ impl Recorder {
         }
     }
 
-    /// Freezes the commands.
-    pub fn finish(self) -> CommandBuffer {
-        CommandBuffer::new(self)
-    }
-
-    /// Runs the commands that `record` gives, in the order of the program's calls. They have ended,
-    /// or will never begin, when it returns.
-    pub(crate) fn perform(
-        device: &Device,
-        record: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        callback::check_may_block()?;
-        let mut recorder = Self::new(device);
-        record(&mut recorder)?;
-        device.queue().run(recorder.finish())?.wait()
-    }
-
     /// Copies between sides of one extent that share no byte, and are not both the host's.
     pub(crate) fn transfer(&mut self, source: Side, destination: Side) -> Result<()> {
         let is_from_peer = (source.buffer_device().zip(destination.buffer_device()))
@@ -270,12 +228,6 @@ impl Recorder {
             }
         }
         self.steps.push(Step::Copy { source, destination });
-        Ok(())
-    }
-
-    fn add_launch(&mut self, launch: &Launch, mode: Mode) -> Result<()> {
-        self.device.shares(launch.kernel().device(), "the kernel")?;
-        self.steps.push(Step::Launch(launch.validate(mode)?));
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Bytes on a device, and the host's ways to them.
+//! Bytes on a device.
 
 use std::any::Any;
 use std::fmt;
@@ -11,9 +11,8 @@ use raddle_mux::cpu::Memory;
 use raddle_mux::{BufferHandle, Capabilities, Flush, MemoryKind, Target};
 
 use crate::device::Owned;
-use crate::step::{HostBytes, Side};
 use crate::usage::Usage;
-use crate::{Block, Device, Error, Recorder, Result};
+use crate::{Device, Error, Result};
 
 /// The alignment of every allocation that is not wrapped.
 pub(crate) const ALIGNMENT: usize = 128;
@@ -164,71 +163,8 @@ impl Region {
         raddle_mux::Region { buffer, offset: self.offset as u64, size: self.size as u64 }
     }
 
-    fn bytes(&self) -> Range<usize> {
+    pub(crate) fn bytes(&self) -> Range<usize> {
         self.offset..self.offset + self.size
-    }
-
-    /// Calls `visit` with the address of its bytes, aligned as on the device. It may read them
-    /// and, if `writes`, has them to itself.
-    pub(crate) fn map<R>(&self, writes: bool, visit: impl FnOnce(*mut u8) -> R) -> Result<R> {
-        if let Some(address) = self.address() {
-            let _mapping = self.usage().map(self.bytes(), writes)?;
-            // SAFETY: the mapping keeps work away.
-            unsafe { self.flush(Flush::ToHost) }?;
-            let result = visit(address);
-            if writes {
-                // SAFETY: as above.
-                unsafe { self.flush(Flush::ToDevice) }?;
-            }
-            return Ok(result);
-        }
-        let copy = host_memory(self.size)?;
-        // SAFETY: the copy has the region's size, and is ours alone.
-        unsafe { self.read(copy.address()) }?;
-        let result = visit(copy.address());
-        if writes {
-            // SAFETY: as above.
-            unsafe { self.write(copy.address()) }?;
-        }
-        Ok(result)
-    }
-
-    /// # Safety
-    /// `destination` is valid for writes of the region's size, and is not mapped from it.
-    pub(crate) unsafe fn read(&self, destination: *mut u8) -> Result<()> {
-        if self.address().is_some() {
-            // SAFETY: both hold this many bytes, and are apart.
-            return self
-                .map(false, |from| unsafe { from.copy_to_nonoverlapping(destination, self.size) });
-        }
-        // SAFETY: the conditions are the same.
-        unsafe { self.transfer(destination, Flush::ToHost) }
-    }
-
-    /// # Safety
-    /// `source` is valid for reads of the region's size.
-    pub(crate) unsafe fn write(&self, source: *const u8) -> Result<()> {
-        if self.address().is_some() {
-            // SAFETY: both hold this many bytes. No other mapping overlaps one that writes.
-            return self.map(true, |to| unsafe { to.copy_from_nonoverlapping(source, self.size) });
-        }
-        // SAFETY: the conditions are the same.
-        unsafe { self.transfer(source.cast_mut(), Flush::ToDevice) }
-    }
-
-    /// Copies it to or from the host's memory with a command.
-    ///
-    /// # Safety
-    /// `address` is valid for that, for the region's size.
-    unsafe fn transfer(&self, address: *mut u8, to: Flush) -> Result<()> {
-        // SAFETY: the command has ended when `perform` returns.
-        let bytes = unsafe { HostBytes::borrowed(address) };
-        let block = Block::row(self.clone());
-        let (host, device) = (Side::Host(bytes, block.layout()), Side::Device(block));
-        Recorder::perform(self.device(), |recorder| match to {
-            Flush::ToHost => recorder.transfer(device, host),
-            Flush::ToDevice => recorder.transfer(host, device),
-        })
     }
 
     /// # Safety

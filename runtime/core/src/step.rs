@@ -5,10 +5,11 @@ use std::sync::Arc;
 use raddle_mux::cpu::Memory;
 use raddle_mux::{Capabilities, Command, List, Place};
 
-use crate::block::{Layout, Store};
+use crate::block::Store;
 use crate::callback::Callback;
-use crate::launch::{RawLists, ValidLaunch};
+use crate::layout::Layout;
 use crate::usage::Usage;
+use crate::valid_launch::{RawLists, ValidLaunch};
 use crate::{Block, Device, Image, Region};
 
 #[derive(Clone)]
@@ -118,6 +119,12 @@ fn lower_copy(device: &Device, source: &Side, destination: &Side, commands: &mut
 pub(crate) enum Side {
     Host(HostBytes, Layout),
     Device(Block),
+}
+
+impl From<&Block> for Side {
+    fn from(block: &Block) -> Self {
+        Self::Device(block.clone())
+    }
 }
 
 impl Side {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
-use crate::{Device, Pending, Queue, lock};
+use crate::{Device, Pending, lock};
 
 /// `None` once the work has been collected.
 #[derive(Clone, Debug)]
@@ -35,14 +35,9 @@ impl Log {
             all.push(pending.clone());
         }
     }
-}
 
-impl Device {
-    /// Calls `body` with a queue. Gives the work that was submitted to that queue meanwhile, or begun
-    /// on this device by calls such as [`Launch::run`](crate::Launch::run) on this thread; but not
-    /// work that has succeeded, or whose failure the program has been told of.
-    #[doc(hidden)]
-    pub fn track<R>(&self, body: impl FnOnce(&Queue) -> R) -> (R, Vec<Pending>) {
+    /// Calls `body` with a new log, which is this thread's for `device` meanwhile.
+    pub fn collect<R>(device: &Device, body: impl FnOnce(Self) -> R) -> (R, Vec<Pending>) {
         struct Outer(Option<(Device, Log)>);
 
         impl Drop for Outer {
@@ -52,8 +47,8 @@ impl Device {
         }
 
         let log = Log(Arc::new(Mutex::new(Some(Vec::new()))));
-        let _outer = Outer(TRACKED.replace(Some((self.clone(), log.clone()))));
-        let result = body(&self.queue().logged(log.clone()));
+        let _outer = Outer(TRACKED.replace(Some((device.clone(), log.clone()))));
+        let result = body(log.clone());
         let mut all = lock(&log.0).take().unwrap_or_default();
         all.retain(Pending::matters);
         (result, all)
