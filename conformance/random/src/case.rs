@@ -48,16 +48,6 @@ pub struct Case {
 }
 
 impl Case {
-    /// The case of this seed.
-    pub fn new(seed: u64) -> Self {
-        crate::generate::case(seed, true)
-    }
-
-    /// A case whose result does not depend on the size of sub-groups. For most seeds it is the same.
-    pub fn without_sub_groups(seed: u64) -> Self {
-        crate::generate::case(seed, false)
-    }
-
     /// The seed.
     pub fn seed(&self) -> u64 {
         self.seed

@@ -8,6 +8,7 @@ mod data;
 mod devices;
 mod doctor;
 mod driver;
+mod duration;
 mod inspect;
 mod measure;
 mod new_target;

@@ -12,7 +12,6 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use opencl_sys::cl_int;
 
-use crate::api::{DISPATCH, Dispatch};
 use crate::error::{Error, Listener, Result, ensure};
 use crate::lock;
 use crate::user_data::UserData;
@@ -22,12 +21,14 @@ const FIRST_BLOCK: usize = 512;
 /// A freed slot is not used again before so many others have been.
 const QUARANTINE: usize = 256;
 
+/// The address of the table of calls, which is the first word of each handle.
+pub static DISPATCH: OnceLock<usize> = OnceLock::new();
 static BLOCKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
 static FREE: Mutex<VecDeque<&Slot>> = Mutex::new(VecDeque::new());
 
 #[repr(C)]
 struct Slot {
-    dispatch: &'static Dispatch,
+    dispatch: usize,
     state: Mutex<State>,
 }
 
@@ -44,8 +45,9 @@ impl Slot {
         let mut free = lock(&FREE);
         if free.len() <= QUARANTINE {
             let index = BLOCKS.iter().take_while(|block| block.get().is_some()).count();
-            let slots = (0..FIRST_BLOCK << index)
-                .map(|_| Self { dispatch: &DISPATCH, state: Mutex::default() });
+            let dispatch = *DISPATCH.get().expect("a loader begins with an exported call");
+            let slots =
+                (0..FIRST_BLOCK << index).map(|_| Self { dispatch, state: Mutex::default() });
             BLOCKS[index].get_or_init(|| slots.collect()).iter().for_each(|s| free.push_front(s));
         }
         free.pop_front().expect("the pool has grown")

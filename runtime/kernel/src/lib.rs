@@ -30,6 +30,7 @@ mod rebase;
 pub mod reflect;
 pub mod source;
 mod storage;
+mod types;
 #[doc(hidden)]
 pub mod vulkan;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::image::ImageType;
-use crate::ir::{Space, Type};
+use crate::types::{Space, Type};
 
 /// The outside of a kernel.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -7,10 +7,10 @@ use raddle_kernel::access::Independence;
 use smallvec::SmallVec;
 
 use crate::bytes::{hull, length, overlap, shifted};
-use crate::job::StatedRange;
+use crate::objects::{Argument, Launch, Span};
 use crate::shape::Touch;
 use crate::splitter::Custom;
-use crate::target::{Argument, Launch, Span};
+use crate::terms::StatedRange;
 use crate::{Error, Reason, Result};
 
 /// The most pieces for which a stated range is asked. Parts are whole pieces.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use raddle_mux::ErrorKind;
 
-use crate::{Strategy, Unavailable};
+use crate::Strategy;
 
 /// The result of a call on a scheduler.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -207,4 +207,21 @@ impl From<Error> for raddle_mux::Error {
         let kind = Some(error.kind()).filter(|&kind| kind != ErrorKind::DeviceLost);
         Self::new(kind.unwrap_or(ErrorKind::Other), error)
     }
+}
+
+/// Why no GPU executor took a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unavailable {
+    /// None is registered, or none of the name that the task gave; or, for a launch, none on one of
+    /// the scheduler's devices.
+    Unregistered,
+    /// It has been stopped, or the scheduler has disabled its device.
+    Stopped,
+    /// Its device is lost.
+    Failed,
+    /// It holds as many tasks as it may.
+    Full,
+    /// The task had to name one, since several could take it or since its policy says so.
+    Unnamed,
 }

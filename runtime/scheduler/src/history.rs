@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::member::Member;
-use crate::strategy::{Bands, Plan, Sway};
+use crate::plan::{Bands, Plan, Sway};
 use crate::{Reason, Strategy};
 
 /// Past this many, all records are forgotten.

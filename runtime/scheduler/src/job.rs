@@ -3,18 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use raddle_core::{Device, Launch, Pending, Point, Recorder};
 
-use crate::executor::{Cause, Executor, NodeId};
-use crate::room::Seat;
+use crate::executor::Executor;
+use crate::terms::{StatedRange, Terms};
 use crate::{Report, Result, Strategy, lock};
-
-pub(crate) type StatedRange = Arc<dyn Fn(&[Range<usize>; 3]) -> Range<usize> + Send + Sync>;
 
 /// Commands for a scheduler's device, with how they are to be scheduled. It can be submitted many
 /// times.
@@ -102,40 +99,6 @@ impl fmt::Debug for Job {
             .field("strategy", &self.strategy)
             .field("priority", &self.priority)
             .finish_non_exhaustive()
-    }
-}
-
-/// What the executor is given with a job's dispatch.
-pub(crate) struct Admission {
-    pub terms: Arc<Terms>,
-    pub after: Vec<Point>,
-    /// Jobs that it waits for.
-    pub follows: Vec<Arc<Terms>>,
-    pub stated: Vec<(usize, StatedRange)>,
-    pub seat: Seat,
-    /// Its place among the jobs that are submitted together, and their number.
-    pub batch: (usize, usize),
-}
-
-/// One submission of a job.
-pub(crate) struct Terms {
-    pub strategy: Option<Strategy>,
-    pub priority: i32,
-    pub deadline: Option<Instant>,
-    /// The members that it allows.
-    pub mask: Option<Vec<usize>>,
-    /// Its nodes, once it has been dispatched. The last is its end.
-    pub nodes: OnceLock<Range<NodeId>>,
-    pub has_begun: AtomicBool,
-    /// Set before its end is reported.
-    pub failure: OnceLock<Arc<Cause>>,
-    /// Each with its launch's node.
-    pub reports: Mutex<Vec<(NodeId, Report)>>,
-}
-
-impl Terms {
-    pub fn allows(&self, member: usize) -> bool {
-        self.mask.as_ref().is_none_or(|mask| mask.contains(&member))
     }
 }
 

@@ -4,11 +4,12 @@
 //! on any other. A [`Job`] adds a priority, a deadline and the like. A [`Task`] has a body for the
 //! CPU and one for a GPU, and `routing` chooses between them.
 //!
-//! Beneath that, `target` turns commands into steps, and `shape` and `division` say what a launch
+//! Beneath that, `combined` turns commands into steps, and `shape` and `division` say what a launch
 //! touches and how it may be cut. A [`Strategy`] is a pure function from that and the `history` to
 //! a plan. The `executor` runs all plans, and keeps track of which `member` holds which bytes.
 
 mod bytes;
+mod combined;
 mod config;
 mod division;
 mod error;
@@ -19,6 +20,8 @@ mod history;
 mod job;
 mod member;
 mod model;
+mod objects;
+mod plan;
 mod profile;
 mod report;
 mod room;
@@ -27,21 +30,25 @@ mod scheduler;
 mod shape;
 mod splitter;
 mod statistics;
+mod step;
+mod strategies;
 mod strategy;
-mod target;
+mod tasks;
+mod terms;
 mod trace;
 
 pub use config::{Config, ConfigFile, ConfigKey, RoutingConfig};
-pub use error::{Error, Result};
+pub use error::{Error, Result, Unavailable};
 pub use events::Event;
 pub use graph::{Graph, JobId};
 pub use job::{Job, Submitted};
+pub use member::DeviceState;
 pub use report::{Reason, Report, Share};
 pub use routing::{
     FallbackPolicy, GpuExecutorConfig, GpuTaskConfig, RegisterError, Routed, RoutingDecision,
-    RoutingReason, RoutingStatistics, Side, Task, TaskCharacteristics, TaskResult, Unavailable,
+    RoutingReason, RoutingStatistics, Side, Task, TaskCharacteristics, TaskResult,
 };
-pub use scheduler::{DeviceState, Scheduler};
+pub use scheduler::Scheduler;
 pub use splitter::{Output, Parts, Splitter, SplitterError, Work, c};
 pub use statistics::{DeviceStatistics, Statistics};
 pub use strategy::Strategy;

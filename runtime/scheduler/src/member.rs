@@ -10,6 +10,18 @@ use raddle_mux::{Error, ErrorKind, Listing, Open};
 const CORE_SPEED: f64 = 2e10;
 const GPU_UNIT_SPEED: f64 = 1e11;
 
+/// Whether a device is given work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceState {
+    /// It is.
+    Enabled,
+    /// It is not, but the data on it can still be fetched.
+    Disabled,
+    /// It has failed for good.
+    Lost,
+}
+
 pub(crate) struct Member {
     pub device: Device,
     /// Whether its kernels work in the host's memory, so that nothing is moved for it.

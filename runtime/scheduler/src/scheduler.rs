@@ -8,15 +8,16 @@ use std::time::Instant;
 use raddle_core::{Device, Point};
 use raddle_mux::counted::object;
 
+use crate::combined::{Combined, NAME};
 use crate::executor::{Clock, Executor};
-use crate::job::{Admission, Terms};
 use crate::member::Member;
 use crate::room::Room;
 use crate::routing::Router;
-use crate::target::{Combined, Commands, NAME};
+use crate::step::Commands;
+use crate::terms::{Admission, Terms};
 use crate::{
-    Config, Error, Event, Graph, Job, Result, Splitter, Statistics, Strategy, Submitted, Trace,
-    lock,
+    Config, DeviceState, Error, Event, Graph, Job, Result, Splitter, Statistics, Strategy,
+    Submitted, Trace, lock,
 };
 
 /// Makes some devices act as one [`device`](Self::device). Clones are the same scheduler.
@@ -31,18 +32,6 @@ struct Handle {
     members: Vec<Device>,
     room: Arc<Room>,
     router: Arc<Router>,
-}
-
-/// Whether a device is given work.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DeviceState {
-    /// It is.
-    Enabled,
-    /// It is not, but the data on it can still be fetched.
-    Disabled,
-    /// It has failed for good.
-    Lost,
 }
 
 impl Drop for Handle {

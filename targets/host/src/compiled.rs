@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use crate::compiler::isa::Isa;
+use crate::isa::Isa;
 use crate::llvm::{Code, LlvmError};
 
 /// One variant of a kernel, ready to run.

@@ -4,8 +4,8 @@ use raddle_kernel::launch;
 use raddle_mux::cpu::{Builtin, Engine, Launch, Pool, Progress};
 use raddle_mux::{Capabilities, DeviceInfo, Error, ErrorKind, KernelInfo, Listing, Result};
 
-use crate::compiler::isa::Isa;
 use crate::compiler::{self, CompileError};
+use crate::isa::Isa;
 use crate::job::Job;
 use crate::program::{self, Program};
 use crate::{balance, builtins, devices};
@@ -68,7 +68,8 @@ unsafe impl Engine for Compiler {
 
     fn kernel_info(_: &Self, _: usize) -> Result<KernelInfo> {
         let mut info = KernelInfo::default();
-        info.group_size_multiple = Isa::host().map_err(failure)?.lanes();
+        info.group_size_multiple =
+            Isa::host().map_err(CompileError::from).map_err(failure)?.lanes();
         info.sub_group_size = launch::SUB_GROUP_SIZE;
         Ok(info)
     }

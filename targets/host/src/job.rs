@@ -11,9 +11,9 @@ use raddle_kernel::{DefaultFloatMode, Globals, passes, printf};
 use raddle_mux::{Error, ErrorKind, Result};
 use smallvec::SmallVec;
 
+use crate::abi::{self, Launch, PRINTED_TYPES, Printed, SCRATCH_ALIGN, Span};
 use crate::compiled::Compiled;
 use crate::compiler::CompileError;
-use crate::compiler::abi::{self, Launch, PRINTED_TYPES, Printed, SCRATCH_ALIGN, Span};
 use crate::compiler::layout::place;
 use crate::program::Program;
 

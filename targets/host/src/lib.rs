@@ -4,12 +4,14 @@
 //! from the `compiler` by way of `llvm`; the launch is then a `job`, whose groups `balance` deals to
 //! threads. The `builtins` are Rust.
 
+mod abi;
 mod balance;
 mod builtins;
 mod compiled;
 mod compiler;
 mod devices;
 mod engine;
+mod isa;
 mod job;
 mod llvm;
 mod program;

@@ -9,8 +9,8 @@ use raddle_kernel::passes::images::Bindings;
 use raddle_kernel::{DefaultFloatMode, Globals};
 
 use crate::compiled::Compiled;
-use crate::compiler::isa::Isa;
 use crate::compiler::{CompileError, Counts, Local, Variant, Vectorized, counting_arguments};
+use crate::isa::Isa;
 use crate::llvm::{self, Output};
 use crate::variants::Variants;
 

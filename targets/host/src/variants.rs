@@ -7,8 +7,8 @@ use raddle_kernel::passes::images::Bindings;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::abi::SMALL_ALLOCATION;
 use crate::compiled::Compiled;
-use crate::compiler::abi::SMALL_ALLOCATION;
 use crate::compiler::{CompileError, Counts, Local, Variant};
 
 /// A kernel is compiled for at most this many exact local sizes. Others share general code.

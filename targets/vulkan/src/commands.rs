@@ -11,61 +11,11 @@ use crate::context::Context;
 use crate::launch;
 use crate::memory::Buffer;
 use crate::queue::{Event, Queue};
+use crate::recording::{Recording, Step};
 use crate::segment::{Batch, Operation, Segment};
-use crate::staging::{HostCopy, Staging};
-
-/// The buffers of small constants double up to this size.
-const MAX_KEPT_BYTES: u64 = 1 << 20;
-
-pub enum Step {
-    Device(Segment),
-    Callback(Callback),
-    Copy(HostCopy),
-}
-
-/// A command buffer in the making.
-pub struct Recording<'a> {
-    pub context: &'a Arc<Context>,
-    /// Those since the host's last step.
-    pub operations: Vec<Operation>,
-    steps: Vec<Step>,
-    kept: Vec<Buffer>,
-    /// The size of the last of those, and how much of it is taken.
-    kept_room: u64,
-    kept_bytes: u64,
-}
+use crate::staging::Staging;
 
 impl Recording<'_> {
-    /// Puts `bytes` where the device can read them for as long as the command buffer lives. Gives a
-    /// buffer, and their offset there, which is a multiple of `align`.
-    pub fn keep(&mut self, bytes: &[u8], align: u64) -> Result<(&Buffer, u64)> {
-        let (size, mut offset) = (bytes.len() as u64, self.kept_bytes.next_multiple_of(align));
-        if offset + size > self.kept_room {
-            self.kept_room = size.max((2 * self.kept_room).min(MAX_KEPT_BYTES));
-            self.kept.push(Buffer::for_device(self.context, self.kept_room)?);
-            offset = 0;
-        }
-        self.kept_bytes = offset + size;
-        let buffer = &self.kept[self.kept.len() - 1];
-        // SAFETY: these bytes of the buffer are mapped, and nothing else has them yet.
-        unsafe {
-            buffer.host.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        };
-        Ok((buffer, offset))
-    }
-
-    pub fn on_host(&mut self, step: Step) {
-        if !self.operations.is_empty() {
-            self.end_segment();
-        }
-        self.steps.push(step);
-    }
-
-    fn end_segment(&mut self) {
-        let operations = std::mem::take(&mut self.operations);
-        self.steps.push(Step::Device(Segment::new(self.context.clone(), operations)));
-    }
-
     /// # Safety
     /// The command is valid, and its handles are ours.
     unsafe fn add(&mut self, command: &Command<'_>) -> Result<()> {
@@ -130,9 +80,7 @@ impl Commands {
     /// # Safety
     /// The commands are valid, and their handles are ours.
     pub unsafe fn new(context: &Arc<Context>, commands: &[Command<'_>]) -> Result<Self> {
-        let (operations, steps, kept, kept_room, kept_bytes) = Default::default();
-        let (mut recording, mut groups) =
-            (Recording { context, operations, steps, kept, kept_room, kept_bytes }, 0u64);
+        let (mut recording, mut groups) = (Recording::new(context), 0u64);
         for command in commands {
             // SAFETY: the conditions are the same.
             unsafe { recording.add(command) }?;
@@ -140,15 +88,8 @@ impl Commands {
                 groups = groups.wrapping_add(launch.grid.group_count.iter().product());
             }
         }
-        if recording.steps.is_empty() || !recording.operations.is_empty() {
-            recording.end_segment();
-        }
-        Ok(Self {
-            steps: recording.steps,
-            _kept: recording.kept,
-            groups,
-            groups_done: AtomicU64::new(0),
-        })
+        let (steps, _kept) = recording.finish();
+        Ok(Self { steps, _kept, groups, groups_done: AtomicU64::new(0) })
     }
 
     /// All of it, if the host has no part.

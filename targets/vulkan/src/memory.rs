@@ -6,11 +6,10 @@ use std::sync::Arc;
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use gpu_allocator::{AllocationError, MemoryLocation};
-use raddle_mux::{Error, ErrorKind, MemoryKind, Result, lock};
+use raddle_mux::{Error, ErrorKind, Result, lock};
 
-use crate::context::Context;
+use crate::gpu::Gpu;
 use crate::loader::During;
-use crate::slot::Errand;
 
 const ALIGNMENT: u64 = 128;
 
@@ -21,7 +20,7 @@ pub struct Buffer {
     /// Where shaders find it, or 0 on a device that runs none.
     pub address: u64,
     allocation: Allocation,
-    context: Arc<Context>,
+    gpu: Arc<Gpu>,
 }
 
 // SAFETY: the host's address is only handed on.
@@ -33,37 +32,31 @@ unsafe impl Sync for Buffer {}
 pub type Image = raddle_mux::written::Image<Buffer>;
 
 impl Buffer {
-    /// One that holds zeros.
-    pub fn new(context: &Arc<Context>, size: u64, kind: MemoryKind) -> Result<Self> {
-        if kind != MemoryKind::DeviceLocal {
-            let buffer = Self::allocate(context, size, MemoryLocation::GpuToCpu)?;
-            // SAFETY: that many bytes are mapped, and nothing else has them yet.
-            unsafe { buffer.host.write_bytes(0, size as usize) };
-            return Ok(buffer);
-        }
-        let buffer = Self::allocate(context, size, MemoryLocation::GpuOnly)?;
-        // SAFETY: the buffer is whole words, and outlives the errand.
-        unsafe {
-            let clear = |commands| {
-                context.device.cmd_fill_buffer(commands, buffer.raw, 0, vk::WHOLE_SIZE, 0)
-            };
-            Errand::start(context, clear)?.wait()?;
-        }
+    /// One of zeros, that is mapped for the host to read.
+    pub fn mapped_zeros(gpu: &Arc<Gpu>, size: u64) -> Result<Self> {
+        let buffer = Self::allocate(gpu, size, MemoryLocation::GpuToCpu)?;
+        // SAFETY: that many bytes are mapped, and nothing else has them yet.
+        unsafe { buffer.host.write_bytes(0, size as usize) };
         Ok(buffer)
     }
 
+    /// One in the device's own memory, which holds anything.
+    pub fn unmapped(gpu: &Arc<Gpu>, size: u64) -> Result<Self> {
+        Self::allocate(gpu, size, MemoryLocation::GpuOnly)
+    }
+
     /// One that is mapped for the host to fill, and the device to read.
-    pub fn for_device(context: &Arc<Context>, size: u64) -> Result<Self> {
-        Self::allocate(context, size, MemoryLocation::CpuToGpu)
+    pub fn for_device(gpu: &Arc<Gpu>, size: u64) -> Result<Self> {
+        Self::allocate(gpu, size, MemoryLocation::CpuToGpu)
     }
 
     /// Such a one, which holds what `contents` gives for its address.
     pub fn holding<T: AsRef<[u8]>>(
-        context: &Arc<Context>,
+        gpu: &Arc<Gpu>,
         size: u64,
         contents: impl FnOnce(u64) -> Result<T>,
     ) -> Result<Self> {
-        let buffer = Self::for_device(context, size)?;
+        let buffer = Self::for_device(gpu, size)?;
         let contents = contents(buffer.address)?;
         let bytes = &contents.as_ref()[..size as usize];
         // SAFETY: that many bytes are mapped, and nothing else has them yet.
@@ -71,12 +64,12 @@ impl Buffer {
         Ok(buffer)
     }
 
-    pub fn of(context: &Arc<Context>, bytes: &[u8]) -> Result<Self> {
-        Self::holding(context, bytes.len() as u64, |_| Ok(bytes))
+    pub fn of(gpu: &Arc<Gpu>, bytes: &[u8]) -> Result<Self> {
+        Self::holding(gpu, bytes.len() as u64, |_| Ok(bytes))
     }
 
-    fn allocate(context: &Arc<Context>, size: u64, location: MemoryLocation) -> Result<Self> {
-        let (device, description) = (&context.device, &context.description);
+    fn allocate(gpu: &Arc<Gpu>, size: u64, location: MemoryLocation) -> Result<Self> {
+        let (device, description) = (&gpu.device, &gpu.description);
         let no_room = || {
             let message =
                 format!("the device has no room for {size} more bytes; free some buffers");
@@ -104,8 +97,8 @@ impl Buffer {
         // SAFETY: the size is within the device's limit, and the memory meets the buffer's needs.
         unsafe {
             let raw = device.create_buffer(&info, None).during("vkCreateBuffer")?;
-            let (allocation, context) = (Allocation::default(), context.clone());
-            let mut buffer = Self { raw, host: null_mut(), address: 0, allocation, context };
+            let (allocation, gpu) = (Allocation::default(), gpu.clone());
+            let mut buffer = Self { raw, host: null_mut(), address: 0, allocation, gpu };
             let mut requirements = device.get_buffer_memory_requirements(raw);
             requirements.alignment = requirements.alignment.max(ALIGNMENT);
             let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
@@ -117,7 +110,7 @@ impl Buffer {
                 allocation_scheme,
             };
             buffer.allocation =
-                lock(&buffer.context.allocator).allocate(&wanted).map_err(|error| match error {
+                lock(&buffer.gpu.allocator).allocate(&wanted).map_err(|error| match error {
                     AllocationError::OutOfMemory => no_room(),
                     _ => Error::new(
                         ErrorKind::Other,
@@ -141,8 +134,8 @@ impl Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         // SAFETY: no unfinished work names a buffer that is dropped.
-        unsafe { self.context.device.destroy_buffer(self.raw, None) };
+        unsafe { self.gpu.device.destroy_buffer(self.raw, None) };
         // It fails only for an allocation that is not its own.
-        let _ = lock(&self.context.allocator).free(std::mem::take(&mut self.allocation));
+        let _ = lock(&self.gpu.allocator).free(std::mem::take(&mut self.allocation));
     }
 }

@@ -11,10 +11,11 @@ use raddle_mux::written::Arguments;
 use raddle_mux::{Error, ErrorKind, Result};
 
 use crate::context::Context;
+use crate::descriptors::{Descriptor, Descriptors};
 use crate::handover::Terms;
 use crate::loader::During;
 use crate::memory::Buffer;
-use crate::program::Module;
+use crate::module::Module;
 use crate::watch::{self, Flag};
 
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
@@ -77,11 +78,7 @@ impl Shader {
                 let set = shader.context.device.create_descriptor_set_layout(&info, None);
                 shader.sets.push(set.during("vkCreateDescriptorSetLayout")?);
             }
-            shader.layout = crate::context::layout(
-                &shader.context.device,
-                &shader.context.description,
-                &shader.sets,
-            )?;
+            shader.layout = shader.context.gpu.layout(&shader.sets)?;
             shader.pipeline = module.build(&spirv, &name, shader.layout)?;
         }
         Ok(shader)
@@ -103,8 +100,7 @@ impl Drop for Shader {
 /// A launch as one dispatch of Vulkan's.
 pub struct Plain {
     groups: [u32; 3],
-    /// The set, the binding and the type of each descriptor, and its region.
-    descriptors: Vec<(u32, u32, vk::DescriptorType, vk::DescriptorBufferInfo)>,
+    descriptors: Vec<Descriptor>,
     constants: Vec<u8>,
 }
 
@@ -185,43 +181,17 @@ impl Plain {
 pub struct NativeRun {
     pub shader: Arc<Shader>,
     launch: Plain,
-    pool: vk::DescriptorPool,
-    sets: Vec<vk::DescriptorSet>,
+    descriptors: Descriptors,
 }
 
 impl NativeRun {
     /// `launch` is one of this shader.
     pub fn new(shader: Arc<Shader>, launch: Plain) -> Result<Self> {
-        let mut run = Self { shader, launch, pool: vk::DescriptorPool::null(), sets: Vec::new() };
-        let (device, layouts, descriptors) =
-            (&run.shader.context.device, &run.shader.sets, &run.launch.descriptors);
-        let layouts = &layouts[..layouts.len() - usize::from(run.shader.terms.is_watched)];
-        if layouts.is_empty() {
-            return Ok(run);
-        }
-        let sizes = Vec::from_iter(
-            descriptors.iter().map(|it| vk::DescriptorPoolSize { ty: it.2, descriptor_count: 1 }),
-        );
-        // SAFETY: the pool has room for just these sets, and each region suits its descriptor.
-        unsafe {
-            let info = vk::DescriptorPoolCreateInfo::default()
-                .max_sets(layouts.len() as u32)
-                .pool_sizes(&sizes);
-            run.pool =
-                device.create_descriptor_pool(&info, None).during("vkCreateDescriptorPool")?;
-            let info = vk::DescriptorSetAllocateInfo::default()
-                .descriptor_pool(run.pool)
-                .set_layouts(layouts);
-            run.sets = device.allocate_descriptor_sets(&info).during("vkAllocateDescriptorSets")?;
-            let writes = descriptors.iter().map(|(set, binding, ty, region)| {
-                let write = vk::WriteDescriptorSet::default()
-                    .dst_set(run.sets[*set as usize])
-                    .dst_binding(*binding);
-                write.descriptor_type(*ty).buffer_info(std::slice::from_ref(region))
-            });
-            device.update_descriptor_sets(&Vec::from_iter(writes), &[]);
-        }
-        Ok(run)
+        let layouts = &shader.sets[..shader.sets.len() - usize::from(shader.terms.is_watched)];
+        // SAFETY: a plain launch has a region that suits each of the shader's bindings.
+        let descriptors =
+            unsafe { Descriptors::new(&shader.context.gpu, layouts, &launch.descriptors) }?;
+        Ok(Self { shader, launch, descriptors })
     }
 
     /// # Safety
@@ -230,8 +200,8 @@ impl NativeRun {
         let (Shader { context, pipeline, layout, .. }, [x, y, z]) =
             (&*self.shader, self.launch.groups);
         let (device, point) = (&context.device, vk::PipelineBindPoint::COMPUTE);
-        let flag = flag.filter(|_| self.shader.terms.is_watched).map(|flag| flag.set);
-        let sets = Vec::from_iter(self.sets.iter().copied().chain(flag));
+        let flag = flag.filter(|_| self.shader.terms.is_watched).map(Flag::set);
+        let sets = Vec::from_iter(self.descriptors.sets.iter().copied().chain(flag));
         // SAFETY: the sets and the constants are those of the layout, and the counts are within limits.
         unsafe {
             device.cmd_bind_pipeline(commands, point, *pipeline);
@@ -243,12 +213,5 @@ impl NativeRun {
             }
             device.cmd_dispatch(commands, x, y, z);
         }
-    }
-}
-
-impl Drop for NativeRun {
-    fn drop(&mut self) {
-        // SAFETY: no unfinished work names the sets. The pool may be null.
-        unsafe { self.shader.context.device.destroy_descriptor_pool(self.pool, None) }
     }
 }

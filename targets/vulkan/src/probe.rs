@@ -12,8 +12,9 @@ use raddle_mux::{
 
 use crate::commands::Commands;
 use crate::context::Context;
+use crate::kernel::Kernel;
 use crate::memory::Buffer;
-use crate::program::{CACHE, Kernel, Module};
+use crate::module::{CACHE, Module};
 
 /// It changes when the probe or the form of its answer does.
 const FORMAT: &str = "habits 2";
@@ -38,9 +39,9 @@ fn run(context: &Arc<Context>) -> Result<Habits> {
     let (module, mut words) = (probe.module(), probe.input());
     let name = module.kernels[0].signature.name.clone();
     let kernel =
-        Kernel::new(Arc::new(Module::of(context.clone(), module, Some(Habits::PERFECT))), &name)?;
+        Kernel::new(Arc::new(Module::of(context.clone(), module, |_| Ok(Habits::PERFECT))), &name)?;
     let (size, queue) = (size_of_val(&words[..]), context.queue()?);
-    let buffer = BufferHandle(into_handle(Buffer::of(context, bytemuck::cast_slice(&words))?));
+    let buffer = BufferHandle(into_handle(Buffer::of(&context.gpu, bytemuck::cast_slice(&words))?));
     let (kernel, region) =
         (KernelHandle(into_handle(kernel)), Region { buffer, offset: 0, size: size as u64 });
     let (local, global) = ([Probe::ITEMS, 1, 1], [Probe::ITEMS.into(), 1, 1]);

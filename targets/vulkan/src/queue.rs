@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use ash::vk;
 use raddle_mux::{Error, ErrorKind, Result, lock};
 
-use crate::context::Context;
+use crate::gpu::Gpu;
 use crate::loader::During;
 
 /// How often a waiting thread looks whether another has found the device lost.
@@ -46,11 +46,11 @@ impl Queue {
     /// they name, stay valid until the event has been waited for.
     pub unsafe fn submit(
         &self,
-        context: &Context,
+        gpu: &Gpu,
         commands: Option<vk::CommandBuffer>,
         after: &[&Event],
     ) -> Result<Event> {
-        context.lost.get().cloned().map_or(Ok(()), Err)?;
+        gpu.lost.get().cloned().map_or(Ok(()), Err)?;
         let (timelines, values): (Vec<_>, Vec<_>) =
             after.iter().map(|it| (it.timeline, it.value)).unzip();
         let (stages, queue) =
@@ -67,11 +67,11 @@ impl Queue {
             .push_next(&mut points);
         // SAFETY: the queue is locked, each wait's signal has been submitted, and the caller vouches
         // for the commands.
-        let submitted = unsafe { context.device.queue_submit(*queue, &[info], vk::Fence::null()) };
+        let submitted = unsafe { gpu.device.queue_submit(*queue, &[info], vk::Fence::null()) };
         submitted.during("vkQueueSubmit").map_err(|error| match error.kind {
             // That alone leaves all as it was.
             ErrorKind::OutOfMemory => error,
-            _ => lose(context, error),
+            _ => lose(gpu, error),
         })?;
         self.submitted.store(next[0], Ordering::Relaxed);
         Ok(Event { timeline: self.timeline, value: next[0] })
@@ -80,15 +80,15 @@ impl Queue {
 
 impl Event {
     /// Returns once the submission touches no more memory, or the device is lost.
-    pub fn wait(&self, context: &Context) -> Result<()> {
+    pub fn wait(&self, gpu: &Gpu) -> Result<()> {
         let (timelines, values) = ([self.timeline], [self.value]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&values);
         loop {
             // SAFETY: a queue's semaphore is never destroyed.
-            match unsafe { context.device.wait_semaphores(&info, PATIENCE_NANOSECONDS) } {
-                Err(vk::Result::TIMEOUT) => context.lost.get().cloned().map_or(Ok(()), Err)?,
+            match unsafe { gpu.device.wait_semaphores(&info, PATIENCE_NANOSECONDS) } {
+                Err(vk::Result::TIMEOUT) => gpu.lost.get().cloned().map_or(Ok(()), Err)?,
                 ended => {
-                    return ended.during("vkWaitSemaphores").map_err(|error| lose(context, error));
+                    return ended.during("vkWaitSemaphores").map_err(|error| lose(gpu, error));
                 }
             }
         }
@@ -96,6 +96,6 @@ impl Event {
 }
 
 /// Gives the first cause for which the device was lost.
-fn lose(context: &Context, cause: Error) -> Error {
-    context.lost.get_or_init(|| Error::new(ErrorKind::DeviceLost, cause)).clone()
+fn lose(gpu: &Gpu, cause: Error) -> Error {
+    gpu.lost.get_or_init(|| Error::new(ErrorKind::DeviceLost, cause)).clone()
 }

@@ -14,11 +14,11 @@ use raddle_kernel::vulkan::{PRINT_BYTES, REPORT_BYTES, Written};
 use raddle_mux::{Error, ErrorKind, MemoryKind, Result, lock};
 
 use crate::context::Context;
-use crate::launch::Run;
 use crate::loader::During;
 use crate::memory::Buffer;
 use crate::native::NativeRun;
 use crate::queue::{Event, Queue};
+use crate::run::Run;
 use crate::slot::{Slot, barrier};
 use crate::watch::Flag;
 
@@ -131,7 +131,7 @@ impl Segment {
         let report = provide(&mut slot.report, Written::report_word, REPORT_BYTES)?;
         let prints = provide(&mut slot.prints, Written::print_word, PRINT_BYTES)?;
         if slot.flag.is_none() && self.watched().next().is_some() {
-            slot.flag = Some(Flag::new(&self.context)?);
+            slot.flag = Some(Flag::new(&self.context.gpu)?);
         }
         slot.reserve_queries(device, count)?;
         let mut query = 0;

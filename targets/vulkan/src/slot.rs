@@ -6,10 +6,8 @@ use std::sync::Mutex;
 use ash::vk;
 use raddle_mux::{Result, lock};
 
-use crate::context::Context;
 use crate::loader::During;
 use crate::memory::Buffer;
-use crate::queue::Event;
 use crate::watch::Flag;
 
 pub struct Slot {
@@ -135,40 +133,4 @@ unsafe fn order(
     let (all, none) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
     // SAFETY: the caller vouches for the commands, and every family has these stages.
     unsafe { device.cmd_pipeline_barrier(commands, all, stage, none, &memory, &[], &[]) }
-}
-
-/// Transfers that have been submitted, for their caller to wait for.
-#[must_use]
-pub struct Errand<'a> {
-    context: &'a Context,
-    slot: Slot,
-    end: Event,
-}
-
-impl<'a> Errand<'a> {
-    /// # Safety
-    /// `record` adds only transfers, and all that they name stays valid until the errand has been
-    /// waited for.
-    pub unsafe fn start(
-        context: &'a Context,
-        record: impl FnOnce(vk::CommandBuffer),
-    ) -> Result<Self> {
-        let slot = context.errand_slots.take(&context.device)?;
-        // SAFETY: the slot is idle, and of the queue's family. The caller vouches for the rest.
-        let end = unsafe {
-            slot.record(&context.device, record)
-                .and_then(|()| context.errands.submit(context, Some(slot.commands), &[]))
-        };
-        match end {
-            Ok(end) => Ok(Self { context, slot, end }),
-            Err(error) => {
-                context.errand_slots.give(slot);
-                Err(error)
-            }
-        }
-    }
-
-    pub fn wait(self) -> Result<()> {
-        self.end.wait(self.context).map(|()| self.context.errand_slots.give(self.slot))
-    }
 }

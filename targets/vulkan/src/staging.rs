@@ -9,9 +9,9 @@ use ash::vk;
 use raddle_mux::{MemoryKind, Result};
 
 use crate::context::Context;
+use crate::errand::Errand;
 use crate::memory::Buffer;
-use crate::slot::Errand;
-use crate::transfer::Rows;
+use crate::rows::Rows;
 
 const CHUNK_BYTES: u64 = 4 << 20;
 

@@ -17,9 +17,10 @@ use raddle_mux::{
 use crate::commands::Commands;
 use crate::context::Context;
 use crate::describe::Description;
+use crate::kernel::Kernel;
 use crate::loader::{self, During};
 use crate::memory::{Buffer, Image};
-use crate::program::{Kernel, Module};
+use crate::module::Module;
 
 type Semaphore = lanes::Semaphore<Context>;
 
@@ -158,7 +159,13 @@ unsafe impl Target for Vulkan {
         specialization: List<'_, Specialization>,
         checked: bool,
     ) -> Result<ModuleHandle> {
-        let module = Module::new(self.context(device)?.clone(), &spirv, &specialization, checked)?;
+        let module = Module::new(
+            self.context(device)?.clone(),
+            &spirv,
+            &specialization,
+            checked,
+            crate::probe::habits,
+        )?;
         Ok(ModuleHandle(into_handle(module)))
     }
 

@@ -6,11 +6,12 @@
 use std::sync::Arc;
 
 use ash::vk;
+use raddle_mux::Result;
 use raddle_mux::written::{all_instructions, is_string};
-use raddle_mux::{MemoryKind, Result};
 use spirv::{Decoration, Op, StorageClass};
 
-use crate::context::Context;
+use crate::descriptors::Descriptors;
+use crate::gpu::Gpu;
 use crate::loader::During;
 use crate::memory::Buffer;
 
@@ -30,34 +31,25 @@ pub fn binding() -> vk::DescriptorSetLayoutBinding<'static> {
 /// A word that is zero between runs, and its descriptor. Like its slot, it is never destroyed.
 pub struct Flag {
     buffer: Buffer,
-    pub set: vk::DescriptorSet,
+    descriptors: Descriptors,
 }
 
 impl Flag {
-    pub fn new(context: &Arc<Context>) -> Result<Self> {
-        let (device, binding) = (&context.device, [binding()]);
-        let (buffer, ty) = (
-            Buffer::new(context, FLAG_BYTES, MemoryKind::HostVisible)?,
-            binding[0].descriptor_type,
-        );
-        let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 1 }];
-        // SAFETY: the pool has room for just this set, and the buffer suits its descriptor.
-        unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&binding);
-            let layout = device.create_descriptor_set_layout(&info, None);
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let (buffer, binding) = (Buffer::mapped_zeros(gpu, FLAG_BYTES)?, [binding()]);
+        let region = vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: FLAG_BYTES };
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&binding);
+        // SAFETY: the layout has one binding, which the buffer suits.
+        let descriptors = unsafe {
+            let layout = gpu.device.create_descriptor_set_layout(&info, None);
             let layouts = [layout.during("vkCreateDescriptorSetLayout")?];
-            let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
-            let pool = device.create_descriptor_pool(&info, None);
-            let info = vk::DescriptorSetAllocateInfo::default()
-                .descriptor_pool(pool.during("vkCreateDescriptorPool")?)
-                .set_layouts(&layouts);
-            let set = device.allocate_descriptor_sets(&info).during("vkAllocateDescriptorSets")?[0];
-            let region =
-                [vk::DescriptorBufferInfo { buffer: buffer.raw, offset: 0, range: FLAG_BYTES }];
-            let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(ty);
-            device.update_descriptor_sets(&[write.buffer_info(&region)], &[]);
-            Ok(Self { buffer, set })
-        }
+            Descriptors::new(gpu, &layouts, &[(0, 0, binding[0].descriptor_type, region)])
+        }?;
+        Ok(Self { buffer, descriptors })
+    }
+
+    pub fn set(&self) -> vk::DescriptorSet {
+        self.descriptors.sets[0]
     }
 
     /// Clears it, and says whether it was set.

@@ -136,7 +136,7 @@ struct Generator {
     names: u32,
 }
 
-pub(crate) fn case(seed: u64, has_sub_groups: bool) -> Case {
+fn case(seed: u64, has_sub_groups: bool) -> Case {
     let mut rng = Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ 0x5eed);
     let shape = shape(&mut rng);
     let chosen = FEATURES.iter().filter(|(_, percent)| rng.u32(..100) < *percent);
@@ -243,5 +243,17 @@ impl Context {
     /// What an expression here may be.
     fn want(&self, uniform: bool) -> expression::Want {
         expression::Want { uniform, sharing: self.sharing, depth: 2 }
+    }
+}
+
+impl Case {
+    /// The case of this seed.
+    pub fn new(seed: u64) -> Self {
+        case(seed, true)
+    }
+
+    /// A case whose result does not depend on the size of sub-groups. For most seeds it is the same.
+    pub fn without_sub_groups(seed: u64) -> Self {
+        case(seed, false)
     }
 }

@@ -9,6 +9,9 @@ use super::literal::Literal;
 use crate::number::Number;
 use crate::outcome::{Result, shape, wrong};
 
+/// NumPy's mark for this machine's order of bytes.
+pub const NATIVE: char = if cfg!(target_endian = "big") { '>' } else { '<' };
+
 /// Elements in row-major order, with the bytes of each number in this machine's order.
 #[derive(Clone)]
 pub struct Layout {
@@ -27,7 +30,7 @@ pub struct Element {
 
 impl Element {
     pub fn number(number: Number) -> Self {
-        let order = if number.size() == 1 { '|' } else { super::npy::NATIVE };
+        let order = if number.size() == 1 { '|' } else { NATIVE };
         let descr = Literal::text(&format!("{order}{}{}", number.letter(), number.size()));
         Self { size: number.size(), number: Some(number), descr }
     }

@@ -2,15 +2,12 @@
 
 use std::io::{self, Read, Write};
 
-use super::layout::{Element, Layout};
+use super::layout::{Element, Layout, NATIVE};
 use super::literal::Literal;
 use crate::number::Number;
 use crate::outcome::{Failure, Result, wrong};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's mark for this machine's order of bytes.
-pub const NATIVE: char = if cfg!(target_endian = "big") { '>' } else { '<' };
-
 /// What the header of a file says.
 pub struct Header {
     pub layout: Layout,

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::bind::Saved;
 use super::scheduling::Sharing;
+use crate::duration::time;
 use crate::outcome::{Failure, Result, print_json, remark, shape};
 
 pub struct Report<'a> {
@@ -74,14 +75,6 @@ impl Report<'_> {
             remark(format_args!("wrote {} ({layout}{note})\n", path.display()));
         }
         Ok(())
-    }
-}
-
-pub fn time(duration: Duration) -> String {
-    match duration.as_secs_f64() {
-        seconds @ 1.0.. => format!("{seconds:.2} s"),
-        seconds @ 0.01.. => format!("{:.1} ms", seconds * 1e3),
-        seconds => format!("{:.3} ms", seconds * 1e3),
     }
 }
 

@@ -6,9 +6,9 @@ use raddle::Scheduler;
 use raddle::scheduler::{Report, Share, Statistics, Strategy};
 use serde_json::{Value, json};
 
-use super::report::time;
 use super::touches::Touches;
 use crate::data::Output;
+use crate::duration::time;
 use crate::outcome::{Failure, Result, bytes, wrong};
 
 #[derive(clap::Args)]

@@ -5,7 +5,8 @@ use opencl_sys::*;
 use super::pointer::{In, Out};
 use crate::error::{Error, Result};
 use crate::handle::{Handle, Shared};
-use crate::objects::event::{Event, Progress};
+use crate::objects::event::Event;
+use crate::objects::progress::Progress;
 use crate::objects::queue::{Order, Queue};
 use crate::objects::work::{Frozen, Work};
 

@@ -8,8 +8,8 @@ use super::pointer::{In, Out};
 use crate::error::{Result, ensure, refuse};
 use crate::handle::{Handle, Shared};
 use crate::objects::device::Device;
-use crate::objects::event::now;
 use crate::objects::platform::Platform;
+use crate::objects::progress::now;
 
 /// The platform's devices of these types.
 pub fn of_type(platform: &Platform, types: cl_device_type) -> Result<Vec<Shared<Device>>> {

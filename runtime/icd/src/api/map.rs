@@ -14,9 +14,9 @@ use super::pointer::{In, Out};
 use crate::error::{Result, ensure, refuse};
 use crate::handle::Handle;
 use crate::lock;
+use crate::objects::access::Access;
 use crate::objects::memory::{Mapping, Memory};
 use crate::objects::queue::Queue;
-use crate::objects::work::Access;
 
 /// What a mapping with these flags does with the bytes. With none, it may do anything.
 pub fn map_access(flags: cl_map_flags) -> Result<Access> {

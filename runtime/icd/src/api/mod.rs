@@ -28,5 +28,3 @@ mod sampler;
 mod svm;
 mod table;
 mod transfer;
-
-pub use table::{DISPATCH, Dispatch};

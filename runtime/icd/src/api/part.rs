@@ -10,9 +10,10 @@ use super::memory::check_range;
 use super::pointer::In;
 use crate::error::{Result, ensure, refuse};
 use crate::handle::{Handle, Shared};
+use crate::objects::access::{Access, Rectangle};
 use crate::objects::memory::Memory;
 use crate::objects::queue::Queue;
-use crate::objects::work::{Access, Rectangle, Work};
+use crate::objects::work::Work;
 
 /// The most bytes that are copied on the calling thread. More are worth sharing among the cores.
 const COPIED_AT_ONCE: usize = 256 << 10;

@@ -1,13 +1,10 @@
-//! The platform, and how a loader finds it.
-
-use std::ffi::{c_char, c_void};
+//! The platform.
 
 use opencl_sys::*;
 
-use super::call::{create, status};
+use super::call::status;
 use super::info::{Value, unknown, version};
-use super::pointer::{In, Out};
-use super::table;
+use super::pointer::Out;
 use crate::error::{Result, ensure};
 use crate::handle::{Handle, Shared};
 use crate::objects::extensions::Version;
@@ -68,32 +65,4 @@ pub extern "C" fn clGetPlatformInfo(
         };
         value.reply(room, to, size)
     })
-}
-
-pub extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
-    name.text().map_or(std::ptr::null(), |name| table::extension(name.to_bytes()))
-}
-
-pub extern "C" fn clGetExtensionFunctionAddressForPlatform(
-    platform: Handle<Platform>,
-    name: In<c_char>,
-) -> *const c_void {
-    create(Out::NOWHERE, || platform.get().map(|_| clGetExtensionFunctionAddress(name)))
-}
-
-// The library exports no other call of OpenCL's. The table holds neither of these, since the
-// system's linker may bind an exported name to the loader's function of that name.
-
-#[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
-extern "C" fn exported_platforms(
-    room: cl_uint,
-    platforms: Out<Handle<Platform>>,
-    count: Out<cl_uint>,
-) -> cl_int {
-    clGetPlatformIDs(room, platforms, count)
-}
-
-#[unsafe(export_name = "clGetExtensionFunctionAddress")]
-extern "C" fn exported_address(name: In<c_char>) -> *const c_void {
-    name.text().map_or(std::ptr::null(), |name| table::extension(name.to_bytes()))
 }

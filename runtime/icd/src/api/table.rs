@@ -1,9 +1,17 @@
-//! The table through which the loader calls the driver.
+//! The calls by which a loader finds the driver, and the table through which it makes the rest.
+
+use std::ffi::{c_char, c_void};
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{cl_int, cl_uint};
+
+use super::call::create;
+use super::pointer::{In, Out};
+use crate::handle::{self, Handle};
+use crate::objects::platform::Platform;
 
 #[repr(transparent)]
-pub struct Dispatch(cl_icd_dispatch);
+struct Dispatch(cl_icd_dispatch);
 
 // SAFETY: it holds only the addresses of functions, and never changes.
 unsafe impl Sync for Dispatch {}
@@ -22,9 +30,9 @@ macro_rules! table {
 }
 
 /// Only the calls that share with Direct3D are left null.
-pub static DISPATCH: Dispatch = table! {
-    platform: clGetPlatformIDs clGetPlatformInfo clGetExtensionFunctionAddress
-        clGetExtensionFunctionAddressForPlatform;
+static DISPATCH: Dispatch = table! {
+    platform: clGetPlatformIDs clGetPlatformInfo;
+    table: clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform;
     device: clGetDeviceIDs clCreateSubDevices clRetainDevice clReleaseDevice clGetDeviceAndHostTimer
         clGetHostTimer;
     device_info: clGetDeviceInfo;
@@ -77,7 +85,7 @@ macro_rules! extensions {
 }
 
 /// The function of an extension that has this name, or null.
-pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
+fn extension(name: &[u8]) -> *const c_void {
     match name {
         b"clIcdGetPlatformIDsKHR" => super::platform::clGetPlatformIDs as _,
         b"clCreateCommandQueueWithPropertiesKHR" => {
@@ -97,4 +105,38 @@ pub fn extension(name: &[u8]) -> *const std::ffi::c_void {
                 clCommandSVMMemcpyKHR clCommandSVMMemFillKHR clCommandNDRangeKernelKHR;
         },
     }
+}
+
+extern "C" fn clGetExtensionFunctionAddress(name: In<c_char>) -> *const c_void {
+    name.text().map_or(std::ptr::null(), |name| extension(name.to_bytes()))
+}
+
+extern "C" fn clGetExtensionFunctionAddressForPlatform(
+    platform: Handle<Platform>,
+    name: In<c_char>,
+) -> *const c_void {
+    create(Out::NOWHERE, || platform.get().map(|_| clGetExtensionFunctionAddress(name)))
+}
+
+// The library exports no other call of OpenCL's. The table holds neither of these, since the
+// system's linker may bind an exported name to the loader's function of that name.
+
+#[unsafe(export_name = "clIcdGetPlatformIDsKHR")]
+extern "C" fn exported_platforms(
+    room: cl_uint,
+    platforms: Out<Handle<Platform>>,
+    count: Out<cl_uint>,
+) -> cl_int {
+    open();
+    super::platform::clGetPlatformIDs(room, platforms, count)
+}
+
+#[unsafe(export_name = "clGetExtensionFunctionAddress")]
+extern "C" fn exported_address(name: In<c_char>) -> *const c_void {
+    open();
+    clGetExtensionFunctionAddress(name)
+}
+
+fn open() {
+    handle::DISPATCH.get_or_init(|| std::ptr::from_ref(&DISPATCH).expose_provenance());
 }

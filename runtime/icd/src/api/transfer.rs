@@ -9,9 +9,9 @@ use super::part::{Part, Triple, fill_image, rectangle, rows};
 use super::pointer::In;
 use crate::error::Result;
 use crate::handle::Handle;
+use crate::objects::access::{Access, Rectangle};
 use crate::objects::memory::Memory;
 use crate::objects::queue::Queue;
-use crate::objects::work::{Access, Rectangle};
 
 pub extern "C" fn clEnqueueReadBuffer(
     queue: Handle<Queue>,

@@ -7,10 +7,11 @@ use raddle::reflect::{ParameterKind, Signature};
 use raddle::{Argument, Launch, Mode, Space};
 
 use super::device::Device;
-use super::memory::Memory;
+use super::memory::{Keeper, Memory};
 use super::program::{Build, Program};
-use super::repeat::LastLaunch;
-use super::work::Work;
+use super::queue::Queue;
+use super::repeat::{LastLaunch, Recall, Sizes};
+use super::work::{Frozen, Work};
 use crate::error::{Error, Listener, Result, ensure, refuse};
 use crate::handle::{Kind, Object, Shared};
 use crate::lock;
@@ -187,4 +188,42 @@ fn take_alike(a: &Signature, b: &Signature) -> bool {
         signature.parameters.iter().map(|parameter| (parameter.kind, size(parameter))).collect()
     };
     shape(a) == shape(b)
+}
+
+impl Object<Kernel> {
+    /// Notes a launch, and says what is known of it.
+    pub fn recall(&self, queue: &Shared<Queue>, sizes: Sizes<'_>) -> Recall {
+        let mut arguments = self.arguments();
+        if let Some(last) = arguments.last.as_ref().filter(|last| last.is(queue, sizes)) {
+            return last.work.clone().map_or(Recall::Again, Recall::Kept);
+        }
+        let new = LastLaunch::new(queue, sizes);
+        let _older = arguments.last.replace(new);
+        drop(arguments);
+        Recall::New
+    }
+
+    /// Keeps `work` for a launch, if that is still the last.
+    pub fn keep(self: &Arc<Self>, queue: &Shared<Queue>, sizes: Sizes<'_>, work: &Arc<Frozen>) {
+        let mut arguments = self.arguments();
+        let mut is_held = true;
+        for given in arguments.given.iter().flatten() {
+            if let Given::Memory(memory) = given {
+                // In this order, a release on another thread is either seen here or sees this.
+                let memory = memory.upgrade();
+                memory.iter().for_each(|memory| memory.keepers.add(Arc::<Self>::downgrade(self)));
+                is_held &= memory.is_some_and(|memory| memory.is_held());
+            }
+        }
+        if let Some(last) = arguments.last.as_mut().filter(|last| is_held && last.is(queue, sizes))
+        {
+            last.work.get_or_insert_with(|| work.clone());
+        }
+    }
+}
+
+impl Keeper for Object<Kernel> {
+    fn let_go(&self) {
+        self.change(|_| ());
+    }
 }

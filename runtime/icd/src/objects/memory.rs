@@ -1,15 +1,14 @@
 //! Buffers, sub-buffers, images and samplers.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use opencl_sys::*;
 use raddle::{Format, ImageKind};
 
+use super::access::Rectangle;
 use super::context::Context;
-use super::repeat::Keepers;
 use super::storage::Storage;
-use super::work::Rectangle;
 use crate::error::{Error, Listener, Result};
 use crate::handle::{Kind, Object, Shared};
 use crate::lock;
@@ -180,5 +179,27 @@ impl Kind for Sampler {
 
     fn listener(&self) -> Option<Listener> {
         self.context.listener()
+    }
+}
+
+/// A kernel, which may keep the commands of its last launch.
+pub trait Keeper: Send + Sync {
+    fn let_go(&self);
+}
+
+/// The kernels that may keep a launch on a memory object.
+#[derive(Default)]
+pub struct Keepers(Mutex<Vec<Weak<dyn Keeper>>>);
+
+impl Keepers {
+    pub fn add(&self, kernel: Weak<dyn Keeper>) {
+        let mut all = lock(&self.0);
+        all.retain(|other| other.strong_count() > 0 && !other.ptr_eq(&kernel));
+        all.push(kernel);
+    }
+
+    pub fn let_go(&self) {
+        let all = std::mem::take(&mut *lock(&self.0));
+        all.iter().filter_map(Weak::upgrade).for_each(|kernel| kernel.let_go());
     }
 }

@@ -1,5 +1,6 @@
 //! What handles stand for. Arguments reach these checked.
 
+pub mod access;
 pub mod binary;
 pub mod callbacks;
 pub mod command_buffer;
@@ -12,6 +13,7 @@ pub mod memory;
 pub mod platform;
 pub mod processor;
 pub mod program;
+pub mod progress;
 pub mod queue;
 pub mod repeat;
 mod residency;

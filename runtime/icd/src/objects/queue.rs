@@ -13,7 +13,7 @@ use raddle::{Point, Semaphore};
 use super::callbacks::after;
 use super::context::Context;
 use super::device::Device;
-use super::event::{Progress, Times};
+use super::progress::{Progress, Times};
 use super::work::{Frozen, Work};
 use crate::error::{Listener, Result};
 use crate::handle::{Kind, Object, Shared};

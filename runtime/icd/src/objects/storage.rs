@@ -10,9 +10,9 @@ use opencl_sys::*;
 use raddle::{Buffer, Point, Recorder};
 use raddle_mux::cpu::Memory as HostMemory;
 
+use super::access::Access;
 use super::context::Home;
 use super::residency::Residency;
-use super::work::Access;
 use crate::error::{Error, Result};
 use crate::lock;
 

@@ -9,6 +9,7 @@
 //! each integer a `form` over `variables`, `facts` reads the branches, and `turns` bounds the loops.
 //! `shape` lays out each access, `strided` makes boxes of it, and `proof` holds them apart.
 
+mod conditions;
 mod cost;
 mod evaluate;
 mod facts;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{ColorClass, coded};
+use super::coded;
 
 coded! {
     /// The channels of a texel, in the order of their addresses.
@@ -283,5 +283,26 @@ impl Format {
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.order, self.channel_type)
+    }
+}
+
+/// The kind of number in a [`Color`](super::Color).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ColorClass {
+    /// `f32`.
+    Float,
+    /// `i32`.
+    Signed,
+    /// `u32`.
+    Unsigned,
+}
+
+impl fmt::Display for ColorClass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Float => "f32",
+            Self::Signed => "i32",
+            Self::Unsigned => "u32",
+        })
     }
 }

@@ -9,10 +9,11 @@ mod texel;
 
 use std::fmt;
 
+pub use format::ColorClass;
 pub(crate) use format::{Channel, Encoding};
 pub use format::{ChannelOrder, ChannelType, Format};
 pub use sampler::{Addressing, Filter, Sampler};
-pub use texel::{Color, ColorClass};
+pub use texel::Color;
 pub(crate) use texel::{SRGB_TO_LINEAR, srgb};
 
 /// The most texels along one axis of an image.

@@ -1,11 +1,10 @@
 //! Colours, to and from the bytes of a texel.
 
-use std::fmt;
 use std::sync::LazyLock;
 
 use half::f16;
 
-use super::format::{Channel, Encoding, Format};
+use super::format::{Channel, ColorClass, Encoding, Format};
 
 /// Red, green, blue and alpha.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,27 +15,6 @@ pub enum Color {
     Signed([i32; 4]),
     /// For the formats of unsigned integers.
     Unsigned([u32; 4]),
-}
-
-/// The kind of number in a [`Color`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ColorClass {
-    /// `f32`.
-    Float,
-    /// `i32`.
-    Signed,
-    /// `u32`.
-    Unsigned,
-}
-
-impl fmt::Display for ColorClass {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Float => "f32",
-            Self::Signed => "i32",
-            Self::Unsigned => "u32",
-        })
-    }
 }
 
 impl From<[f32; 4]> for Color {

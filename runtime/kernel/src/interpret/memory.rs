@@ -7,12 +7,16 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 use super::Watcher;
-use super::audit::{DEFINED, Origin};
 use crate::Globals;
 use crate::ir::{Allocation, GlobalId, Module, Slot, SlotId, Space, Type};
 use crate::launch::{Argument, Cause};
 use crate::reflect::Signature;
 use crate::storage::Storage;
+
+/// One more than the index of the read that found no value, or [`DEFINED`].
+pub type Origin = u16;
+
+pub const DEFINED: Origin = 0;
 
 /// A value: its bits and, for a pointer, the region that it may reach.
 #[derive(Clone, Copy, Default)]

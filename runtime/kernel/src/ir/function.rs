@@ -5,20 +5,7 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Op, Remarks, Type, handle};
-
-handle!(
-    /// A node, and the value that it gives.
-    Value, "v"
-);
-handle!(
-    /// A basic block.
-    Block, "b"
-);
-handle!(
-    /// A private variable of a function.
-    SlotId, "slot"
-);
+use super::{Block, Op, Remarks, SlotId, Type, Value};
 
 /// One operation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,16 +1,7 @@
 //! A module: functions, variables and kernels.
 
-use super::{Function, Op, Slot, SlotId, Space, handle};
+use super::{Function, FunctionId, GlobalId, Op, Slot, SlotId, Space};
 use crate::reflect::{Signature, SpecConstant};
-
-handle!(
-    /// A function of a module.
-    FunctionId, "f"
-);
-handle!(
-    /// A variable of a module.
-    GlobalId, "global"
-);
 
 /// All that one SPIR-V module holds.
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,10 @@
 //! The rules that every function keeps. The interpreter and the passes rely on them.
 
+use super::cfg::Cfg;
 use super::{
     AtomicOp, BinaryOp, Block, Conversion, Exit, Function, GroupOp, ImageOp, Module, Node, Op,
     Predicate, Scope, Space, Type, UnaryOp, Value,
 };
-use crate::analysis::Cfg;
 use crate::image::ImageKind;
 
 /// A broken rule.

@@ -2,7 +2,7 @@
 //!
 //! They go through the types `T_a` and, where alignment is not proved, `T_u`, which may alias any.
 
-use super::addresses::{LOCAL_ZONE, PRIVATE_ZONE, ZONE_SHIFT, fixed_address};
+use super::addresses::{Home, LOCAL_ZONE, PRIVATE_ZONE, ZONE_SHIFT, fixed_address};
 use super::expressions::{binary, literal, signed, signed_name, type_name};
 use super::function::Writer;
 use super::launch::fact;
@@ -12,25 +12,6 @@ use crate::reflect::ParameterKind;
 
 /// How far a pointer is followed back to its allocation.
 const MAX_INDEX_STEPS: usize = 16;
-
-/// An allocation, as the text knows it.
-pub struct Home {
-    pub allocation: Allocation,
-    /// The array, or the pointer to its first byte.
-    pub name: String,
-    /// Where it really is. A constant buffer is passed as a global one, of which devices take more.
-    pub space: Space,
-    /// Its size in bytes, unless it is an argument.
-    pub size: Option<u64>,
-    pub size_text: String,
-    pub address: String,
-}
-
-impl Home {
-    pub fn is_buffer(&self) -> bool {
-        self.size.is_none() && self.space == Space::Global
-    }
-}
 
 impl Writer<'_> {
     pub fn home(&self, allocation: Allocation) -> Home {

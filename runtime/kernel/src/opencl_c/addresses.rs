@@ -32,3 +32,22 @@ pub fn initialize(module: &Module, id: GlobalId, bytes: &mut [u8]) {
         fixed_address(Allocation::Global(target), module.globals[target.index()].space)
     });
 }
+
+/// An allocation, as the text knows it.
+pub struct Home {
+    pub allocation: Allocation,
+    /// The array, or the pointer to its first byte.
+    pub name: String,
+    /// Where it really is. A constant buffer is passed as a global one, of which devices take more.
+    pub space: Space,
+    /// Its size in bytes, unless it is an argument.
+    pub size: Option<u64>,
+    pub size_text: String,
+    pub address: String,
+}
+
+impl Home {
+    pub fn is_buffer(&self) -> bool {
+        self.size.is_none() && self.space == Space::Global
+    }
+}

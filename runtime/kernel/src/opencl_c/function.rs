@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::access::Home;
-use super::addresses::{self, MAX_CODE, MAX_SIZE};
+use super::addresses::{self, Home, MAX_CODE, MAX_SIZE};
 use super::expressions::{self, HALF_FUNCTIONS, literal, type_name};
 use super::launch::{self, Takes, answer, fact};
 use super::{KERNEL_NAME, Lacking, Options, Written};

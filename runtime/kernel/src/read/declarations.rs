@@ -9,7 +9,7 @@ use super::error::{
 };
 use super::types::{Layout, MatrixLayout, Shape, Ty, space_of};
 use super::words::{self, Id, Instruction};
-use super::{Reader, body};
+use super::{Reader, image_types};
 use crate::ir::{Global, GlobalId, Space, Type};
 use crate::reflect::SpecConstant;
 
@@ -117,7 +117,7 @@ impl Reader<'_> {
             Op::TypeStruct => self.read_struct(word(0)?, instruction.rest(1))?,
             Op::TypePointer => Layout::pointer(space_of(word(1)?, is_shader)?, word(2)?),
             Op::TypeImage => {
-                Layout::handle(Shape::Image(body::images::image_type(instruction, is_shader)?))
+                Layout::handle(Shape::Image(image_types::image_type(instruction, is_shader)?))
             }
             Op::TypeSampler => Layout::handle(Shape::Sampler),
             Op::TypeSampledImage => {
@@ -191,7 +191,7 @@ impl Reader<'_> {
             Op::ConstantTrue | Op::SpecConstantTrue => 1,
             Op::ConstantFalse | Op::SpecConstantFalse => 0,
             Op::Constant | Op::SpecConstant => words::number(instruction.rest(2))?,
-            Op::ConstantSampler => body::images::sampler(instruction)?.bits().into(),
+            Op::ConstantSampler => image_types::sampler(instruction)?.bits().into(),
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 require(instruction.rest(2).len() as u64 == ty.member_count() && ty.depth > 0)?;
                 let parts = instruction.rest(2).iter().map(|&part| {
@@ -200,7 +200,7 @@ impl Reader<'_> {
                 });
                 return parts.collect::<Result<_>>().map(Constant::Composite);
             }
-            Op::SpecConstantOp => return body::evaluate(self, instruction, ty),
+            Op::SpecConstantOp => return (self.evaluate)(self, instruction, ty),
             _ => return Ok(Constant::Zero),
         };
         let leaf = ty.leaf().ok_or_else(|| damaged("a number is given a composite type"))?;

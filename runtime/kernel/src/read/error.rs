@@ -106,7 +106,7 @@ impl fmt::Display for Place {
 }
 
 impl ReadError {
-    fn placed(mut self, fill: impl FnOnce(&mut Place)) -> Self {
+    pub(super) fn placed(mut self, fill: impl FnOnce(&mut Place)) -> Self {
         if let Self::Damaged { place, .. }
         | Self::Unsupported { place, .. }
         | Self::Undefined { place, .. }
@@ -115,12 +115,6 @@ impl ReadError {
             fill(place);
         }
         self
-    }
-
-    pub(super) fn at(self, instruction: &super::words::Instruction<'_>) -> Self {
-        self.placed(|place| {
-            place.instruction.get_or_insert_with(|| (instruction.name(), instruction.offset));
-        })
     }
 
     pub(super) fn in_function(self, name: &str) -> Self {

@@ -19,9 +19,11 @@ mod constants;
 mod contract;
 mod declarations;
 mod error;
+mod image_types;
 mod interface;
 mod kernels;
 mod library;
+mod mangling;
 mod notes;
 mod parameters;
 mod sections;
@@ -34,18 +36,19 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{self, Function, FunctionId, GlobalId, Module};
 use call_graph::CallGraph;
+use constants::Constant;
 use declarations::Declared;
 pub(crate) use error::too_large;
 pub use error::{Place, ReadError};
 use error::{Result, damaged, unsupported};
-pub(crate) use library::mangling::linkage_name;
+pub(crate) use mangling::linkage_name;
 pub(crate) use notes::Note;
 use sections::Sections;
 pub(crate) use sections::{CLANG_TWIN, MAX_GROUP_DECORATIONS, is_debug_set};
 pub use specialize::specialize;
-use types::Types;
-use words::Id;
+use types::{Layout, Types};
 pub use words::module_bytes;
+use words::{Id, Instruction};
 
 /// Reads a SPIR-V module of either endianness. `specialization` gives the bits of specialization
 /// constants by their `SpecId`.
@@ -62,6 +65,7 @@ pub fn read(spirv: &[u8], specialization: &[(u32, u64)]) -> Result<Module, ReadE
         tables: FxHashMap::default(),
         table_globals: FxHashMap::default(),
         group_size: sections.group_size(),
+        evaluate: body::evaluate,
         budget: Budget::for_words(words.len()),
     };
     reader.declare_all(specialization)?;
@@ -138,6 +142,8 @@ struct Reader<'w> {
     /// The constant that gives every shader its local size.
     group_size: Option<words::Instruction<'w>>,
     budget: Budget,
+    /// Gives the value of an `OpSpecConstantOp`, which takes all that lowers a function's body.
+    evaluate: fn(&mut Reader<'_>, &Instruction<'_>, &Layout) -> Result<Constant>,
 }
 
 impl Reader<'_> {

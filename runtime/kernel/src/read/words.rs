@@ -109,3 +109,11 @@ pub fn number(words: &[u32]) -> Result<u64> {
         _ => Err(damaged("a number is not of one or two words")),
     }
 }
+
+impl ReadError {
+    pub(super) fn at(self, instruction: &Instruction<'_>) -> Self {
+        self.placed(|place| {
+            place.instruction.get_or_insert_with(|| (instruction.name(), instruction.offset));
+        })
+    }
+}

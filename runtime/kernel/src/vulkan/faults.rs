@@ -8,7 +8,6 @@
 //! into one, and those that have ended keep coming to it until all have.
 
 use super::layout::{ENDED, Layout};
-use super::memory::cell_pointer;
 use super::words::{self, REPORT, TWO};
 use crate::analysis::{Cfg, Loops};
 use crate::ir::BinaryOp::*;
@@ -300,4 +299,10 @@ fn report_cut_loops(function: &mut Function) {
         report_unless(b, has_run, [code, zero, zero, zero, zero]);
         b.exit(Exit::Return(Vec::new()));
     }
+}
+
+/// The cell that holds the byte `place`, an `I32`, of the array of `space`.
+pub fn cell_pointer(b: &mut Builder<'_>, space: Space, place: Value) -> Value {
+    let array = b.constant(Type::Ptr(space), 0);
+    b.push(Op::Address(0), Type::Ptr(space), &[array, place])
 }

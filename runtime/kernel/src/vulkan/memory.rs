@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::faults::Failure;
+use super::faults::{Failure, cell_pointer};
 use super::layout::{Layout, MAX_ARRAY_BYTES, OFFSET_BIAS, SPARE, ZONE_SHIFT, zone};
 use super::words::{self, REPORT};
 use super::{REPORT_BYTES, print};
@@ -43,12 +43,6 @@ pub fn lower(
         }
     });
     printed
-}
-
-/// The cell that holds the byte `place`, an `I32`, of the array of `space`.
-pub fn cell_pointer(b: &mut Builder<'_>, space: Space, place: Value) -> Value {
-    let array = b.constant(Type::Ptr(space), 0);
-    b.push(Op::Address(0), Type::Ptr(space), &[array, place])
 }
 
 fn points_into(b: &mut Builder<'_>, pointer: Value, space: Space) -> Value {

@@ -4,11 +4,8 @@ use std::any::Any;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use super::{Builtin, Pool};
-use crate::{
-    Capabilities, DeviceInfo, DeviceKind, Grid, ImageInfo, KernelInfo, Listing, Name, Result,
-    Sampler,
-};
+use super::{Argument, Builtin, Pool};
+use crate::{Capabilities, DeviceInfo, DeviceKind, Grid, KernelInfo, Listing, Name, Result};
 
 /// A way to run kernels on the host's cores.
 ///
@@ -101,36 +98,6 @@ pub struct Launch<'a, E: Engine> {
     /// Room for what the engine works out once, for all the runs of this command. The module and
     /// the arguments stay where they are for as long.
     pub kept: &'a OnceLock<Box<dyn Any + Send + Sync>>,
-}
-
-/// An argument with its handle resolved.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Argument {
-    /// The bytes of a value.
-    Value(Box<[u8]>),
-    /// Memory. A null buffer has size 0.
-    Buffer {
-        /// Its first byte.
-        address: *mut u8,
-        /// Its size in bytes.
-        size: usize,
-    },
-    /// This many bytes of local memory for each group.
-    Local(usize),
-    /// An image, if the engine's [`EXTRAS`](Engine::EXTRAS) have them.
-    Image {
-        /// Its first texel.
-        address: *mut u8,
-        /// Its shape and format.
-        info: ImageInfo,
-        /// The bytes from one row to the next, and from one slice to the next.
-        pitches: [usize; 2],
-    },
-    /// A sampler, likewise.
-    Sampler(Sampler),
-    /// A pointer with no bounds, likewise.
-    Address(*mut u8),
 }
 
 /// Counts the work-groups that have run.

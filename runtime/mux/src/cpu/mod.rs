@@ -4,6 +4,7 @@
 //! images, transfers, callbacks, queries, semaphores, sub-devices, and a queue on a [`Pool`] of
 //! threads.
 
+mod argument;
 mod builtin;
 mod commands;
 mod device;
@@ -15,8 +16,9 @@ mod semaphore;
 mod target;
 mod transfer;
 
+pub use argument::Argument;
 pub use builtin::{Builtin, Call};
-pub use engine::{Argument, Engine, Launch, Progress, device_info};
+pub use engine::{Engine, Launch, Progress, device_info};
 pub use memory::Memory;
 pub use pool::Pool;
 pub use semaphore::Semaphore;

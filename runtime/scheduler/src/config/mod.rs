@@ -4,6 +4,7 @@ mod file;
 mod keys;
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 pub use file::ConfigFile;
 pub use keys::ConfigKey;
@@ -93,5 +94,24 @@ impl RoutingConfig {
         } else {
             Ok(())
         }
+    }
+}
+
+impl FromStr for Strategy {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let name = if text.eq_ignore_ascii_case("single") { "single_gpu" } else { text };
+        let is_meant =
+            |it: &Self| it.name().eq_ignore_ascii_case(name) || name.parse() == Ok(it.number());
+        Self::all().find(is_meant).ok_or_else(|| Error::NoSuchStrategy { name: text.into() })
+    }
+}
+
+impl TryFrom<u32> for Strategy {
+    type Error = Error;
+
+    fn try_from(number: u32) -> Result<Self, Error> {
+        number.to_string().parse()
     }
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use super::NodeId;
 use super::effects::{Effect, Garbage};
-use super::parts::Part;
 use super::residency::{Direction, Transfer};
-use super::run::{Run, Tally};
+use super::run::{Part, Run, Tally};
 use super::state::State;
 use crate::bytes::length;
-use crate::strategy::{Placement, Plan};
-use crate::target::{Launch, Step};
+use crate::objects::Launch;
+use crate::plan::{Placement, Plan};
+use crate::step::Step;
+use crate::terms::NodeId;
 use crate::trace::Activity;
 use crate::{Report, Share, Strategy, history, lock};
 

@@ -1,18 +1,24 @@
 //! What a part needs of each buffer, and how much of a launch fits on a member at once.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use raddle_core::Buffer;
 use smallvec::SmallVec;
 
-use super::residency::Allocation;
-use super::run::Run;
-use crate::bytes::{ByteSet, hull, length};
+use crate::bytes::{hull, length};
+use crate::objects::Store;
 use crate::shape::Touch;
-use crate::target::{Argument, Step, Store};
 
 /// Windows start and end on multiples of this, so that they keep a buffer's alignment.
 const ALIGNMENT: u64 = 128;
+
+/// A replica's memory on its member. It is allocated when it is first used, with no lock held.
+pub(super) struct Allocation {
+    pub member: usize,
+    pub window: Range<u64>,
+    pub buffer: OnceLock<Buffer<u8>>,
+}
 
 pub(super) struct Claim {
     pub store: Arc<Store>,
@@ -34,41 +40,7 @@ pub(super) struct Claims {
 }
 
 impl Claims {
-    /// Those of a part, with the least windows that will do.
-    pub fn new(run: &Run, slabs: &Range<u64>, is_at_home: bool) -> Self {
-        let mut claims = Self::default();
-        let Some((launch, division)) = run.launch() else {
-            if let Step::Gather(span) = run.step() {
-                claims.add(&span.store, true, Touch::reading(span.bytes.clone().into()), 0..0);
-            }
-            let [source, destination] = run.step().blocks();
-            if let Some(block) = source {
-                claims.add(&block.store, is_at_home, Touch::reading(block.bytes()), block.span());
-            }
-            if let Some(block) = destination {
-                let touch = Touch { needs: ByteSet::default(), writes: block.bytes() };
-                claims.add(&block.store, is_at_home, touch, block.span());
-            }
-            return claims;
-        };
-        for (index, span) in launch.memories() {
-            if run.uses_copies && division.copied.contains(&index) {
-                let needs = ByteSet::from(span.bytes.clone());
-                let writes = if run.is_merging { needs.clone() } else { ByteSet::default() };
-                claims.add(&span.store, true, Touch { needs, writes }, 0..0);
-                claims.scratch += length(&span.bytes);
-            } else if !run.is_merging {
-                let touch = division.touch(launch, slabs, index, span);
-                let is_movable = launch.kernel.takes_windows()
-                    && matches!(launch.arguments[index], Argument::Buffer(_));
-                let window = if is_movable { touch.span() } else { span.bytes.clone() };
-                claims.add(&span.store, is_at_home, touch, window);
-            }
-        }
-        claims
-    }
-
-    fn add(&mut self, store: &Arc<Store>, is_at_home: bool, touch: Touch, window: Range<u64>) {
+    pub fn add(&mut self, store: &Arc<Store>, is_at_home: bool, touch: Touch, window: Range<u64>) {
         let window = window.start / ALIGNMENT * ALIGNMENT
             ..window.end.max(1).next_multiple_of(ALIGNMENT).min(store.size);
         match self.list.iter_mut().find(|it| it.store.is(store) && it.is_at_home == is_at_home) {

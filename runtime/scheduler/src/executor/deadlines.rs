@@ -6,8 +6,8 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
 use super::Executor;
-use crate::job::Terms;
 use crate::lock;
+use crate::terms::Terms;
 
 /// Work that has a deadline.
 pub(crate) trait Timed: Send + Sync {

@@ -7,16 +7,15 @@ use std::sync::atomic::Ordering;
 
 use raddle_mux::ErrorKind;
 
-use super::NodeId;
 use super::claims::Claims;
 use super::effects::Garbage;
-use super::nodes::{Cause, Node};
-use super::parts::{Part, PartId};
+use super::node::Node;
 use super::residency::{Direction, Transfer};
-use super::run::Copies;
+use super::run::{Copies, Part, PartId};
 use super::state::State;
 use crate::bytes::length;
-use crate::target::Store;
+use crate::objects::Store;
+use crate::terms::{Cause, NodeId};
 use crate::{DeviceState, Error, Event, Result};
 
 /// How a part or a transfer ended.

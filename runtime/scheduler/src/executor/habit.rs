@@ -1,11 +1,12 @@
 //! Repeats the plan of a launch so brief that planning it again would cost more than it could save.
 
-use super::NodeId;
 use super::run::{Run, Ticket};
 use super::state::State;
 use crate::Strategy;
 use crate::history::{Class, Habit};
-use crate::strategy::{Candidate, Placement, Plan};
+use crate::plan::{Placement, Plan};
+use crate::strategies::Candidate;
+use crate::terms::NodeId;
 
 /// A launch that takes fewer seconds, at home, is planned once in `REPEATS` times.
 const BRIEF: f64 = 50e-6;

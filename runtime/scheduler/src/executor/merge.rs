@@ -5,7 +5,7 @@ use std::slice;
 use super::run::Copies;
 use crate::bytes::length;
 use crate::division::Division;
-use crate::target::Launch;
+use crate::objects::Launch;
 use crate::{Output, Result};
 
 /// The bytes that are merged at a time, which stay in the first-level cache.

@@ -17,9 +17,11 @@ mod faults;
 mod habit;
 mod learning;
 mod merge;
+mod node;
 mod nodes;
 mod order;
 mod parts;
+mod perform;
 mod planning;
 mod record;
 mod residency;
@@ -35,18 +37,20 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::division::Division;
 use crate::events::Events;
-use crate::job::{Admission, Terms};
 use crate::member::Member;
+use crate::objects::{Launch, Span, Store};
 use crate::splitter::{self, Custom};
-use crate::target::{Commands, Launch, Span, Step, Store};
+use crate::step::{Commands, Recorded, Step};
+use crate::terms::{Admission, Cause, Terms};
 use crate::{
     Config, DeviceState, Error, Result, Splitter, Statistics, Strategy, Trace, lock, profile,
 };
 use deadlines::Deadlines;
 pub(crate) use deadlines::Timed;
-pub(crate) use effects::when_settled;
-pub(crate) use nodes::{Cause, NodeId, Semaphore};
-use nodes::{Dispatch, Points};
+use node::Points;
+pub(crate) use node::Semaphore;
+use nodes::Dispatch;
+pub(crate) use perform::when_settled;
 use state::State;
 
 /// Gives seconds that never fall.
@@ -140,7 +144,7 @@ impl Executor {
     /// This calls the program, so it is done before the lock is taken.
     fn divide(
         &self,
-        launch: &Launch,
+        launch: &Recorded,
         strategy: Strategy,
         job: Option<&Admission>,
     ) -> Result<Arc<Division>> {

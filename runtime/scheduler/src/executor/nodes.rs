@@ -6,59 +6,23 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use raddle_mux::{Completion, Timeline};
+use raddle_mux::Completion;
 use smallvec::SmallVec;
 
 use super::effects::{Effect, Garbage};
+use super::node::{End, Node, Nodes, Points, Semaphore, Task};
 use super::order::Earlier;
 use super::run::Run;
 use super::state::State;
 use crate::bytes::overlap;
 use crate::division::Division;
-use crate::job::{Admission, Terms};
-use crate::room::Seat;
-use crate::target::{Commands, Store};
+use crate::objects::Store;
+use crate::step::Commands;
+use crate::terms::{Admission, Cause, NodeId, Terms};
 use crate::{Error, Event, Result, Strategy};
-
-/// Nodes are numbered as they come, and wait only for lower numbers.
-pub(crate) type NodeId = u64;
-
-type Nodes = SmallVec<[NodeId; 2]>;
-
-pub(super) type Points = SmallVec<[(Arc<Semaphore>, u64); 1]>;
-
-/// A failure, which all that it spreads to share.
-pub(crate) struct Cause {
-    pub(super) error: Error,
-    is_told: AtomicBool,
-}
-
-impl Cause {
-    pub(super) fn new(error: Error) -> Arc<Self> {
-        Arc::new(Self { error, is_told: AtomicBool::new(false) })
-    }
-
-    /// One that the program knows of already.
-    pub(super) fn told(error: Error) -> Arc<Self> {
-        Arc::new(Self { error, is_told: AtomicBool::new(true) })
-    }
-
-    /// The error for the program. Work that it submits from now on does not inherit it.
-    pub fn tell(&self) -> Error {
-        self.is_told.store(true, Ordering::Relaxed);
-        self.error.clone()
-    }
-
-    fn is_told(&self) -> bool {
-        self.is_told.load(Ordering::Relaxed)
-    }
-}
-
-/// Its sources are ends. It is locked only under the state's lock.
-pub(crate) type Semaphore = Timeline<NodeId, Arc<Cause>>;
 
 pub(super) struct Dispatch {
     pub commands: Arc<Commands>,
@@ -69,44 +33,6 @@ pub(super) struct Dispatch {
     pub waits: Points,
     pub signals: Points,
     pub done: Completion,
-}
-
-pub(super) struct Node {
-    pub task: Task,
-    /// How many others it waits for.
-    pub waiting: u32,
-    /// Those that wait for it, each with whether it inherits a failure.
-    pub dependents: SmallVec<[(NodeId, bool); 2]>,
-    /// Why it fails, with the node where that began. The lowest is the first cause.
-    pub doom: Option<(NodeId, Arc<Cause>)>,
-}
-
-pub(super) enum Task {
-    Run(Box<Run>),
-    /// It waits for a point of any device.
-    Gate,
-    End(End),
-}
-
-#[derive(Default)]
-pub(super) struct End {
-    /// The first node of its dispatch.
-    pub first: NodeId,
-    done: Option<Completion>,
-    waits: Points,
-    signals: Points,
-    /// What the commands of those that wait for it must follow.
-    fences: Nodes,
-    job: Option<(Arc<Terms>, Option<Seat>)>,
-    is_frame: bool,
-}
-
-impl Node {
-    pub fn doom(&mut self, origin: NodeId, cause: &Arc<Cause>) {
-        if self.doom.as_ref().is_none_or(|(first, _)| origin < *first) {
-            self.doom = Some((origin, cause.clone()));
-        }
-    }
 }
 
 impl State {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::NodeId;
+use crate::terms::NodeId;
 
 /// So few segments are not worth clearing away.
 const FEW: usize = 32;

@@ -5,35 +5,21 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use raddle_core::{Capabilities, Pending, Point};
+use raddle_core::{Capabilities, Point};
 
-use super::NodeId;
 use super::claims::Claims;
 use super::effects::{Effect, Garbage};
-use super::nodes::{Cause, Node, Semaphore, Task};
+use super::node::{Node, Semaphore, Task};
 use super::record::Assignment;
 use super::residency::Transfer;
-use super::run::{Copies, Run};
+use super::run::{Copies, Part, PartId, Run};
 use super::state::State;
 use crate::bytes::length;
-use crate::strategy::{Placement, hybrid};
-use crate::target::Step;
+use crate::plan::Placement;
+use crate::step::Step;
+use crate::strategies::hybrid;
+use crate::terms::{Cause, NodeId};
 use crate::{Error, Result};
-
-pub(super) type PartId = u64;
-
-pub(super) struct Part {
-    pub node: NodeId,
-    pub member: usize,
-    pub slabs: Range<u64>,
-    /// Empty if all that it touches is at home and nowhere else.
-    pub claims: Box<Claims>,
-    /// Whether its claims have allocations, and room for its copies is set aside.
-    pub has_room: bool,
-    /// Set once its member has it.
-    pub work: Option<Pending>,
-    pub is_cancelled: bool,
-}
 
 impl State {
     pub fn fill_lanes(&mut self) {

@@ -6,17 +6,19 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::nodes::{Cause, Node};
+use super::Members;
+use super::node::Node;
 use super::run::{Run, Ticket};
 use super::state::{Lane, State};
-use super::{Members, NodeId};
 use crate::bytes::{length, shifted};
 use crate::history::{self, Record};
-use crate::job::Terms;
+use crate::objects::Launch;
+use crate::plan::{Placement, Plan};
 use crate::shape::Touch;
-use crate::strategy::hybrid::Puller;
-use crate::strategy::{Candidate, Candidates, Placement, Plan, Situation};
-use crate::target::{Launch, Step};
+use crate::step::Step;
+use crate::strategies::hybrid::Puller;
+use crate::strategies::{Candidate, Candidates, Situation};
+use crate::terms::{Cause, NodeId, Terms};
 use crate::{DeviceState, Error, Result, Strategy};
 
 /// A chunk has this many groups for each compute unit, so that the last leaves few of them idle.
@@ -282,7 +284,7 @@ impl State {
         let moving =
             launch.memories().filter(|(_, span)| !is_at_home || self.residency.knows(&span.store));
         let is_whole = length(slabs) == launch.shape.slabs();
-        let of_argument = |(index, span): (usize, &crate::target::Span)| {
+        let of_argument = |(index, span): (usize, &crate::objects::Span)| {
             let link = &self.history.links[member];
             if !is_whole && division.copied.contains(&index) {
                 return 3.0 * link.time(length(&span.bytes));

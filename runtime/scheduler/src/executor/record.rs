@@ -7,16 +7,17 @@ use raddle_core::{Buffer, CommandBuffer, Device, Image, Mode, Recorder, Region, 
 use raddle_mux::cpu::Memory;
 use smallvec::SmallVec;
 
-use super::parts::Part;
-use super::residency::{Allocation, Direction, Transfer};
-use super::run::{Copies, Run};
+use super::claims::Allocation;
+use super::residency::{Direction, Transfer};
+use super::run::{Copies, Part, Run};
 use super::{Executor, merge};
 use crate::bytes::{length, shifted};
 use crate::division::Division;
 use crate::member::Member;
+use crate::objects::{Argument, Launch, Picture, Store};
+use crate::plan::Placement;
 use crate::room::as_callback;
-use crate::strategy::Placement;
-use crate::target::{Argument, Block, Commands, Launch, Picture, Side, Step, Store};
+use crate::step::{Block, Commands, Recorded, Side, Step};
 use crate::{Error, Result, lock};
 
 /// All that is needed to record a part, with no lock held.
@@ -98,7 +99,7 @@ impl Assignment {
     }
 
     /// Its launch, if the commands for it depend on nothing but the member.
-    fn whole_at_home(&self, executor: &Executor) -> Option<&Launch> {
+    fn whole_at_home(&self, executor: &Executor) -> Option<&Recorded> {
         let launch = self.commands.steps[self.step].launch()?;
         let is_plain = matches!(self.manner, Manner::Plain)
             && Arc::ptr_eq(launch.plain_division.get()?, self.division.as_ref()?);

@@ -8,23 +8,15 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use raddle_core::Buffer;
 use raddle_mux::cpu::Memory;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::claims::{Claim, Claims};
+use super::claims::{Allocation, Claim, Claims};
 use crate::bytes::{ByteSet, length, overlap};
 use crate::history::History;
 use crate::member::Member;
-use crate::target::Store;
-
-/// A replica's memory on its member. It is allocated when it is first used, with no lock held.
-pub(super) struct Allocation {
-    pub member: usize,
-    pub window: Range<u64>,
-    pub buffer: OnceLock<Buffer<u8>>,
-}
+use crate::objects::Store;
 
 pub(super) struct Transfer {
     pub store: Arc<Store>,

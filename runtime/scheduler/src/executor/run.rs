@@ -5,18 +5,19 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+use raddle_core::Pending;
 use raddle_mux::cpu::Memory;
 use smallvec::SmallVec;
 
-use super::NodeId;
-use super::nodes::{Node, Task};
-use super::parts::Part;
-use super::state::State;
+use super::claims::Claims;
+use crate::bytes::{ByteSet, length};
 use crate::division::Division;
-use crate::job::Terms;
-use crate::strategy::Plan;
-use crate::strategy::hybrid::Puller;
-use crate::target::{Commands, Launch, Step};
+use crate::objects::Argument;
+use crate::plan::Plan;
+use crate::shape::Touch;
+use crate::step::{Commands, Recorded, Step};
+use crate::strategies::hybrid::Puller;
+use crate::terms::{NodeId, Terms};
 use crate::{Error, Strategy};
 
 /// A node's place in a queue. The least goes first.
@@ -61,6 +62,21 @@ pub(super) struct Run {
     /// The copies that parts have left, by their first slab.
     pub copies: Vec<(u64, Copies)>,
     pub is_merging: bool,
+}
+
+pub(super) type PartId = u64;
+
+pub(super) struct Part {
+    pub node: NodeId,
+    pub member: usize,
+    pub slabs: Range<u64>,
+    /// Empty if all that it touches is at home and nowhere else.
+    pub claims: Box<Claims>,
+    /// Whether its claims have allocations, and room for its copies is set aside.
+    pub has_room: bool,
+    /// Set once its member has it.
+    pub work: Option<Pending>,
+    pub is_cancelled: bool,
 }
 
 /// Arguments, each with a part's own copy.
@@ -127,14 +143,14 @@ impl Run {
         &self.commands.steps[self.step]
     }
 
-    pub fn launch(&self) -> Option<(&Launch, &Arc<Division>)> {
+    pub fn launch(&self) -> Option<(&Recorded, &Arc<Division>)> {
         self.step().launch().zip(self.division.as_ref())
     }
 
     /// Pairs of the host's addresses that it may read, and may write.
     pub fn addresses(&self) -> impl Iterator<Item = [Range<u64>; 2]> {
         let of_launch = self.launch().into_iter().flat_map(|(launch, division)| {
-            let of_argument = move |(index, span): (usize, &crate::target::Span)| {
+            let of_argument = move |(index, span): (usize, &crate::objects::Span)| {
                 division.extent(launch, index, span).map(|bytes| span.store.addresses(&bytes))
             };
             // Program-scope variables go by the address of their keeper.
@@ -153,26 +169,38 @@ impl Run {
     }
 }
 
-impl Node {
-    pub fn run(&self) -> Option<&Run> {
-        if let Task::Run(run) = &self.task { Some(run) } else { None }
-    }
-
-    pub fn run_mut(&mut self) -> Option<&mut Run> {
-        if let Task::Run(run) = &mut self.task { Some(run) } else { None }
-    }
-}
-
-impl State {
-    /// The run of a node that has parts or transfers, or has yet to be given them.
-    pub fn run(&self, id: NodeId) -> &Run {
-        self.nodes.get(&id).and_then(Node::run).expect("a run outlives its parts and transfers")
-    }
-
-    pub fn run_mut(&mut self, id: NodeId) -> &mut Run {
-        self.nodes
-            .get_mut(&id)
-            .and_then(Node::run_mut)
-            .expect("a run outlives its parts and transfers")
+impl Claims {
+    /// Those of a part, with the least windows that will do.
+    pub fn new(run: &Run, slabs: &Range<u64>, is_at_home: bool) -> Self {
+        let mut claims = Self::default();
+        let Some((launch, division)) = run.launch() else {
+            if let Step::Gather(span) = run.step() {
+                claims.add(&span.store, true, Touch::reading(span.bytes.clone().into()), 0..0);
+            }
+            let [source, destination] = run.step().blocks();
+            if let Some(block) = source {
+                claims.add(&block.store, is_at_home, Touch::reading(block.bytes()), block.span());
+            }
+            if let Some(block) = destination {
+                let touch = Touch { needs: ByteSet::default(), writes: block.bytes() };
+                claims.add(&block.store, is_at_home, touch, block.span());
+            }
+            return claims;
+        };
+        for (index, span) in launch.memories() {
+            if run.uses_copies && division.copied.contains(&index) {
+                let needs = ByteSet::from(span.bytes.clone());
+                let writes = if run.is_merging { needs.clone() } else { ByteSet::default() };
+                claims.add(&span.store, true, Touch { needs, writes }, 0..0);
+                claims.scratch += length(&span.bytes);
+            } else if !run.is_merging {
+                let touch = division.touch(launch, slabs, index, span);
+                let is_movable = launch.kernel.takes_windows()
+                    && matches!(launch.arguments[index], Argument::Buffer(_));
+                let window = if is_movable { touch.span() } else { span.bytes.clone() };
+                claims.add(&span.store, is_at_home, touch, window);
+            }
+        }
+        claims
     }
 }

@@ -10,14 +10,14 @@ use smallvec::SmallVec;
 
 use super::effects::{Effects, Garbage};
 use super::learning::Learner;
-use super::nodes::{Cause, Node, NodeId};
+use super::node::Node;
 use super::order::Order;
-use super::parts::{Part, PartId};
 use super::residency::Residency;
-use super::run::Ticket;
+use super::run::{Part, PartId, Run, Ticket};
 use crate::events::Events;
 use crate::history::History;
 use crate::member::Member;
+use crate::terms::{Cause, NodeId};
 use crate::{DeviceState, DeviceStatistics, Statistics, Trace};
 
 /// How many steps the clerk is given at once. It runs them one at a time.
@@ -148,6 +148,18 @@ impl State {
 
     pub fn clerk(&self) -> usize {
         self.members.len() - 1
+    }
+
+    /// The run of a node that has parts or transfers, or has yet to be given them.
+    pub fn run(&self, id: NodeId) -> &Run {
+        self.nodes.get(&id).and_then(Node::run).expect("a run outlives its parts and transfers")
+    }
+
+    pub fn run_mut(&mut self, id: NodeId) -> &mut Run {
+        self.nodes
+            .get_mut(&id)
+            .and_then(Node::run_mut)
+            .expect("a run outlives its parts and transfers")
     }
 
     /// Does all that can be done without waiting.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Unavailable};
 
 /// Where a task runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,23 +72,6 @@ pub enum FallbackPolicy {
     AllowCpu,
     /// The GPU is always chosen, and the task fails unless the executor that it names takes it.
     RequireRequestedBackend,
-}
-
-/// Why no GPU executor took a task.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Unavailable {
-    /// None is registered, or none of the name that the task gave; or, for a launch, none on one of
-    /// the scheduler's devices.
-    Unregistered,
-    /// It has been stopped, or the scheduler has disabled its device.
-    Stopped,
-    /// Its device is lost.
-    Failed,
-    /// It holds as many tasks as it may.
-    Full,
-    /// The task had to name one, since several could take it or since its policy says so.
-    Unnamed,
 }
 
 /// Why a side was chosen.

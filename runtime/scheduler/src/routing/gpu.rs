@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex};
 use raddle_core::Device;
 use smallvec::SmallVec;
 
-use super::Unavailable;
-use super::lane::{Lane, Refusal};
-use super::run::{Request, Run};
+use super::lane::{Errand, Lane, Refusal};
+use super::request::Request;
 use crate::executor::Executor;
-use crate::{DeviceState, Error, Event};
+use crate::{DeviceState, Error, Event, Unavailable};
 
 /// How a GPU executor is set up.
 #[derive(Clone, Debug)]
@@ -55,21 +54,21 @@ pub enum RegisterError {
 
 /// A lane, and when the device work of its last task ended. Work that was queued behind that began
 /// then.
-pub struct Track {
-    pub lane: Lane<Run>,
+pub struct Track<E> {
+    pub lane: Lane<E>,
     pub free_since: Mutex<f64>,
 }
 
-impl Track {
+impl<E: Errand> Track<E> {
     pub fn new(threads: usize, capacity: usize) -> Self {
         Self { lane: Lane::new(threads, capacity), free_since: Mutex::new(0.0) }
     }
 }
 
-pub struct Gpu {
+pub struct Gpu<E> {
     pub name: String,
     pub device: Device,
-    pub track: Track,
+    pub track: Track<E>,
     /// Its device's place among the scheduler's.
     member: Option<usize>,
     has_told_of_loss: AtomicBool,
@@ -92,7 +91,7 @@ impl Obstacle {
     }
 }
 
-impl Gpu {
+impl<E: Errand> Gpu<E> {
     pub fn new(name: &str, config: &GpuExecutorConfig, executor: &Executor) -> Self {
         Self {
             name: name.into(),
@@ -155,11 +154,11 @@ impl Gpu {
 }
 
 /// The one of `gpus` that a task may go to now.
-pub fn candidate(
-    gpus: &[Arc<Gpu>],
+pub fn candidate<E: Errand>(
+    gpus: &[Arc<Gpu<E>>],
     request: &Request,
     executor: &Executor,
-) -> Result<Arc<Gpu>, Obstacle> {
+) -> Result<Arc<Gpu<E>>, Obstacle> {
     let named = request.executor.as_deref();
     let (mut able, mut obstacles) = (SmallVec::<[_; 2]>::new(), Vec::new());
     for gpu in gpus.iter().filter(|gpu| named.is_none_or(|name| name == gpu.name)) {
@@ -184,13 +183,13 @@ pub fn candidate(
     Err(Obstacle { why, problem })
 }
 
-pub fn unknown(gpus: &[Arc<Gpu>], name: &str) -> String {
+pub fn unknown<E>(gpus: &[Arc<Gpu<E>>], name: &str) -> String {
     match gpus {
         [] => format!("there is no GPU executor {name:?}, nor any other"),
         _ => format!("there is no GPU executor {name:?}, only {}", list(gpus)),
     }
 }
 
-fn list(gpus: &[Arc<Gpu>]) -> String {
+fn list<E>(gpus: &[Arc<Gpu<E>>]) -> String {
     gpus.iter().map(|gpu| format!("{:?}", gpu.name)).collect::<Vec<_>>().join(", ")
 }

@@ -6,9 +6,9 @@
 mod decision;
 mod gpu;
 mod lane;
-mod launch;
 #[cfg(test)]
 mod model;
+mod request;
 mod run;
 mod samples;
 mod task;
@@ -22,20 +22,21 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use raddle_core::Queue;
+use raddle_core::Device;
 
 pub use decision::{
     FallbackPolicy, RoutingDecision, RoutingReason, RoutingStatistics, Side, TaskCharacteristics,
-    Unavailable,
 };
 pub use gpu::{GpuExecutorConfig, RegisterError};
-pub use task::{GpuTaskConfig, Routed, Task, TaskResult};
+pub use request::GpuTaskConfig;
+pub use task::{Routed, Task, TaskResult};
 
 use crate::executor::Executor;
-use crate::{Error, Result, RoutingConfig, Scheduler, lock};
-use gpu::{Gpu, Obstacle, Track};
+use crate::{DeviceState, Error, Result, RoutingConfig, lock};
+use gpu::Obstacle;
 use lane::Refusal;
-use run::{Body, Request, Run, Ticket};
+use request::Request;
+use run::{Body, Gpu, Run, Ticket, Track};
 use samples::{Evidence, Samples, Work};
 
 /// How many decisions are remembered.
@@ -92,6 +93,83 @@ impl Router {
     pub fn retire(&self) {
         self.cpu.lane.retire();
         lock(&self.state).gpus.iter().for_each(|gpu| gpu.track.lane.retire());
+    }
+
+    pub fn register(&self, name: &str, config: &GpuExecutorConfig) -> Result<(), RegisterError> {
+        if name.trim().is_empty() {
+            return Err(RegisterError::EmptyName);
+        } else if config.capacity == 0 {
+            return Err(RegisterError::ZeroCapacity);
+        }
+        config.device.status().map_err(|cause| RegisterError::Device(Box::new(cause)))?;
+        let mut state = lock(&self.state);
+        let at = state.gpus.iter().position(|gpu| gpu.name == name);
+        let is_running = |gpu: &Gpu| {
+            gpu.track.lane.vacancy() != Err(Refusal::Stopped) && gpu.device.status().is_ok()
+        };
+        if at.is_some_and(|at| is_running(&state.gpus[at])) {
+            return Err(RegisterError::NameTaken(name.into()));
+        }
+        let replaced = at.map(|at| state.gpus.remove(at));
+        state.gpus.push(Arc::new(Gpu::new(name, config, &self.executor)));
+        drop(state);
+        replaced.inspect(|gpu| gpu.track.lane.retire());
+        Ok(())
+    }
+
+    pub fn stop(&self, name: &str) -> Result<()> {
+        raddle_core::check_fork()?;
+        let state = lock(&self.state);
+        let gpu = state.gpus.iter().find(|gpu| gpu.name == name).cloned();
+        let gpu = gpu.ok_or_else(|| Error::NoSuchExecutor(gpu::unknown(&state.gpus, name)))?;
+        drop(state);
+        gpu.track
+            .lane
+            .stop()
+            .into_iter()
+            .for_each(|run| run.turn_away(gpu.obstacle(Refusal::Stopped)));
+        Ok(())
+    }
+
+    pub fn config(&self) -> RoutingConfig {
+        lock(&self.state).config
+    }
+
+    pub fn set_config(&self, config: RoutingConfig) -> Result<()> {
+        config.check()?;
+        let mut state = lock(&self.state);
+        state.config = config;
+        state.samples.trim(config.history_size);
+        Ok(())
+    }
+
+    pub fn record(&self, task: &TaskCharacteristics, side: Side, time: Duration) -> Result<()> {
+        task.check()?;
+        let State { config, samples, .. } = &mut *lock(&self.state);
+        samples.add(Work::new(task, None), side, time.as_secs_f64(), false, config.history_size);
+        Ok(())
+    }
+
+    pub fn recent(&self) -> Vec<RoutingDecision> {
+        lock(&self.state).recent.iter().cloned().collect()
+    }
+
+    pub fn statistics(&self) -> RoutingStatistics {
+        lock(&self.state).statistics
+    }
+
+    /// The devices that are the CPU side of a launch.
+    pub fn cpu_side(&self) -> Vec<Device> {
+        self.cpus(&lock(&self.state))
+    }
+
+    fn cpus(&self, state: &State) -> Vec<Device> {
+        let members = self.executor.devices().iter().enumerate();
+        let (of_executors, others): (Vec<_>, Vec<_>) = members
+            .filter(|(at, it)| !it.is_gpu && self.executor.state_of(*at) == DeviceState::Enabled)
+            .map(|(_, it)| it.device.clone())
+            .partition(|device| state.gpus.iter().any(|gpu| gpu.device == *device));
+        if others.is_empty() { of_executors } else { others }
     }
 
     fn submit(self: &Arc<Self>, request: Request, body: Body) -> Arc<Ticket> {
@@ -178,129 +256,5 @@ impl Router {
             recent.pop_front();
         }
         recent.push_back(decision);
-    }
-}
-
-/// Tasks that run on the CPU or on a GPU.
-impl Scheduler {
-    /// A task with a body for each side, of which one runs, once.
-    ///
-    /// The GPU body is given the queue of the executor's device. The task ends with the work that
-    /// the body leaves running: what it submitted to that queue, and what it began on that device
-    /// from its own thread, as with [`Launch::run`](raddle_core::Launch::run).
-    pub fn cpu_gpu_task<T: Send + 'static>(
-        &self,
-        cpu: impl FnOnce() -> TaskResult<T> + Send + 'static,
-        gpu: impl FnOnce(&Queue) -> TaskResult<T> + Send + 'static,
-    ) -> Task<T> {
-        Task::new(self.router(), move |queue| match queue {
-            Some(queue) => gpu(queue),
-            None => cpu(),
-        })
-    }
-
-    /// A task that runs on the CPU, whatever else is said of it.
-    pub fn cpu_task<T: Send + 'static>(
-        &self,
-        body: impl FnOnce() -> TaskResult<T> + Send + 'static,
-    ) -> Task<T> {
-        let mut task = Task::new(self.router(), move |_| body());
-        task.request.is_cpu_only = true;
-        task
-    }
-
-    /// Submits a task of one body, which is given a queue on the GPU and none on the CPU. If the GPU
-    /// is chosen, it goes to `executor` or fails: it never falls back.
-    pub fn submit_auto_legacy<T: Send + 'static>(
-        &self,
-        characteristics: &TaskCharacteristics,
-        executor: &str,
-        body: impl FnOnce(Option<&Queue>) -> TaskResult<T> + Send + 'static,
-        config: &GpuTaskConfig,
-    ) -> Routed<T> {
-        let mut task = Task::new(self.router(), body).preferred_executor(executor);
-        (task.request.characteristics, task.request.limits) = (characteristics.clone(), *config);
-        task.submit_auto()
-    }
-
-    /// Adds a GPU executor. It takes the place of one of that name that is stopped or in error.
-    pub fn register_gpu_executor(
-        &self,
-        name: &str,
-        config: &GpuExecutorConfig,
-    ) -> Result<(), RegisterError> {
-        if name.trim().is_empty() {
-            return Err(RegisterError::EmptyName);
-        } else if config.capacity == 0 {
-            return Err(RegisterError::ZeroCapacity);
-        }
-        config.device.status().map_err(|cause| RegisterError::Device(Box::new(cause)))?;
-        let router = self.router();
-        let mut state = lock(&router.state);
-        let at = state.gpus.iter().position(|gpu| gpu.name == name);
-        let is_running = |gpu: &Gpu| {
-            gpu.track.lane.vacancy() != Err(Refusal::Stopped) && gpu.device.status().is_ok()
-        };
-        if at.is_some_and(|at| is_running(&state.gpus[at])) {
-            return Err(RegisterError::NameTaken(name.into()));
-        }
-        let replaced = at.map(|at| state.gpus.remove(at));
-        state.gpus.push(Arc::new(Gpu::new(name, config, &router.executor)));
-        drop(state);
-        replaced.inspect(|gpu| gpu.track.lane.retire());
-        Ok(())
-    }
-
-    /// Stops a GPU executor. Its tasks that have begun run to their end. The others fall back or
-    /// fail, as their policies say.
-    pub fn stop_gpu_executor(&self, name: &str) -> Result<()> {
-        raddle_core::check_fork()?;
-        let state = lock(&self.router().state);
-        let gpu = state.gpus.iter().find(|gpu| gpu.name == name).cloned();
-        let gpu = gpu.ok_or_else(|| Error::NoSuchExecutor(gpu::unknown(&state.gpus, name)))?;
-        drop(state);
-        gpu.track
-            .lane
-            .stop()
-            .into_iter()
-            .for_each(|run| run.turn_away(gpu.obstacle(Refusal::Stopped)));
-        Ok(())
-    }
-
-    /// The settings that tasks are routed by.
-    pub fn get_scheduler_config(&self) -> RoutingConfig {
-        lock(&self.router().state).config
-    }
-
-    /// Changes them, for the tasks that are submitted from now on.
-    pub fn update_scheduler_config(&self, config: RoutingConfig) -> Result<()> {
-        config.check()?;
-        let mut state = lock(&self.router().state);
-        state.config = config;
-        state.samples.trim(config.history_size);
-        Ok(())
-    }
-
-    /// Adds the time that such a task took on one side to the history.
-    pub fn record_performance(
-        &self,
-        task: &TaskCharacteristics,
-        side: Side,
-        time: Duration,
-    ) -> Result<()> {
-        task.check()?;
-        let State { config, samples, .. } = &mut *lock(&self.router().state);
-        samples.add(Work::new(task, None), side, time.as_secs_f64(), false, config.history_size);
-        Ok(())
-    }
-
-    /// The decisions of the last 100 tasks to end, the latest last.
-    pub fn recent_decisions(&self) -> Vec<RoutingDecision> {
-        lock(&self.router().state).recent.iter().cloned().collect()
-    }
-
-    /// How its tasks have ended so far.
-    pub fn routing_statistics(&self) -> RoutingStatistics {
-        lock(&self.router().state).statistics
     }
 }

@@ -8,36 +8,19 @@ use std::time::{Duration, Instant};
 
 use raddle_core::{Pending, Point, Queue, Semaphore};
 
-use super::gpu::{Gpu, Obstacle, Track};
+use super::gpu::{self, Obstacle};
 use super::lane::{Errand, Lane, Refusal};
+use super::request::Request;
 use super::samples::Work;
-use super::{
-    FallbackPolicy, GpuTaskConfig, Router, RoutingDecision, RoutingReason, RoutingStatistics, Side,
-    TaskCharacteristics, Unavailable,
-};
+use super::{GpuTaskConfig, Router, RoutingDecision, RoutingReason, RoutingStatistics, Side};
 use crate::executor::{Executor, Timed, when_settled};
-use crate::{Error, Event, Result, Submitted, lock};
+use crate::{Error, Event, Result, Submitted, Unavailable, lock};
+
+pub type Gpu = gpu::Gpu<Run>;
+pub type Track = gpu::Track<Run>;
 
 /// Is given a queue on the GPU, and gives any job that it leaves running, or its failure.
 pub type Body = Box<dyn FnOnce(Option<&Queue>) -> Result<Option<Submitted>, String> + Send>;
-
-#[derive(Debug, Default)]
-pub struct Request {
-    pub characteristics: TaskCharacteristics,
-    pub executor: Option<String>,
-    pub policy: FallbackPolicy,
-    pub limits: GpuTaskConfig,
-    pub is_cpu_only: bool,
-    /// Whether its body only submits a job. It then runs at once, and so keeps the program's order.
-    pub is_launch: bool,
-}
-
-impl Request {
-    pub fn check(&self) -> Result<()> {
-        raddle_core::check_fork()?;
-        self.characteristics.check()
-    }
-}
 
 /// What a task and its future share.
 pub struct Ticket {

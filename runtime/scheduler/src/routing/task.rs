@@ -8,36 +8,26 @@ use std::time::{Duration, Instant};
 
 use raddle_core::{Point, Queue};
 
-use super::run::{Body, Request, Ticket, block};
+use super::request::{GpuTaskConfig, Request};
+use super::run::{Body, Ticket, block};
 use super::{FallbackPolicy, Router, RoutingDecision, TaskCharacteristics};
 use crate::{Error, Result, lock};
 
 /// What a task's body returns.
 pub type TaskResult<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-/// The limits of a task that is submitted by
-/// [`submit_auto_legacy`](crate::Scheduler::submit_auto_legacy), on either side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct GpuTaskConfig {
-    /// As [`Task::timeout`].
-    pub timeout: Option<Duration>,
-    /// As [`Task::deadline`].
-    pub deadline: Option<Instant>,
-}
-
 /// Work that can run on the CPU or on a GPU, with what its side is chosen by.
 #[must_use = "a task does nothing until it is submitted"]
 pub struct Task<T> {
     router: Arc<Router>,
-    pub(super) request: Request,
+    request: Request,
     body: Body,
     value: Arc<Mutex<Option<T>>>,
 }
 
 impl<T: Send + 'static> Task<T> {
     /// A task whose `body` is given a queue on the GPU, and none on the CPU.
-    pub(super) fn new(
+    pub(crate) fn new(
         router: &Arc<Router>,
         body: impl FnOnce(Option<&Queue>) -> TaskResult<T> + Send + 'static,
     ) -> Self {
@@ -50,11 +40,21 @@ impl<T: Send + 'static> Task<T> {
         });
         Self { router: router.clone(), request: Request::default(), body, value }
     }
+
+    pub(crate) fn cpu_only(mut self) -> Self {
+        self.request.is_cpu_only = true;
+        self
+    }
+
+    pub(crate) fn described(mut self, task: &TaskCharacteristics, limits: &GpuTaskConfig) -> Self {
+        (self.request.characteristics, self.request.limits) = (task.clone(), *limits);
+        self
+    }
 }
 
 impl Task<()> {
     /// A task whose `body` only submits a job, and gives it.
-    pub(super) fn of_launch(
+    pub(crate) fn of_launch(
         router: &Arc<Router>,
         characteristics: TaskCharacteristics,
         body: Body,

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use raddle_core::Device;
 
 use crate::bytes::length;
+use crate::objects::{Argument, Launch};
+use crate::plan::Bands;
 use crate::room::as_callback;
-use crate::strategy::Bands;
-use crate::target::{Argument, Launch};
 use crate::{Error, Result};
 
 /// Why a splitter could not do its job.

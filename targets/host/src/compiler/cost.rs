@@ -9,11 +9,11 @@ use raddle_kernel::ir::{BinaryOp, Block, Exit, Function, MathFn, Op, Space, Type
 use raddle_kernel::passes::passed_on;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::emit::{AccessGroups, MAX_SHUFFLED_STRIDE};
-use super::isa::Isa;
-use super::plan::Tile;
+use super::access_groups::{AccessGroups, MAX_SHUFFLED_STRIDE};
 use super::schedule::Schedule;
 use super::shapes::{Form, Shapes};
+use super::tile::Tile;
+use crate::isa::Isa;
 
 /// How often a loop is taken to go round.
 const TURNS: f64 = 16.0;

@@ -3,8 +3,8 @@
 use raddle_kernel::analysis::floating_uses;
 use raddle_kernel::ir::{GlobalId, Op, Space};
 
-use super::abi::SCRATCH_ALIGN;
 use super::regions::Regions;
+use crate::abi::SCRATCH_ALIGN;
 
 const CACHE_LINE: u64 = 64;
 

@@ -4,22 +4,23 @@
 //! In order: `lower` makes one scalar function, `regions` cuts it at its barriers, `plan` picks a
 //! tile of work-items for each region from its `shapes` and their `cost`, and `emit` writes it.
 
-pub mod abi;
+mod access_groups;
 mod barriers;
 mod chains;
 mod cost;
 mod crossing;
 mod emit;
 mod idle;
-pub mod isa;
 pub mod layout;
 mod lower;
 mod plan;
+mod prefetches;
 mod regions;
 mod schedule;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod tile;
 
 use std::fmt::Write;
 
@@ -28,8 +29,8 @@ use raddle_kernel::passes::{TooLarge, images::Bindings};
 use raddle_kernel::{OutOfMemory, ReadError};
 use smallvec::SmallVec;
 
+use crate::isa::{Isa, UnknownIsa};
 use crate::llvm::{self, LlvmError};
-use isa::Isa;
 use layout::Layout;
 use plan::{Effort, Plan, Reason};
 use regions::{Region, Regions};
@@ -43,8 +44,8 @@ pub enum CompileError {
     OutOfMemory(#[from] OutOfMemory),
     #[error("kernel {0:?} cannot be compiled: {1}")]
     TooLarge(String, TooLarge),
-    #[error("RADDLE_HOST_ISA is {0:?}; set it to avx512, avx2, sse or generic, or unset it")]
-    UnknownIsa(String),
+    #[error(transparent)]
+    UnknownIsa(#[from] UnknownIsa),
     #[error(transparent)]
     Llvm(#[from] LlvmError),
     #[error(
@@ -69,7 +70,7 @@ pub enum Local {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub local: Local,
-    /// Whether every buffer is below [`abi::SMALL_ALLOCATION`].
+    /// Whether every buffer is below [`SMALL_ALLOCATION`](crate::abi::SMALL_ALLOCATION).
     pub small_buffers: bool,
     /// Whether no two buffers overlap.
     pub disjoint_buffers: bool,

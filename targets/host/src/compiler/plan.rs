@@ -7,11 +7,12 @@ use raddle_kernel::ir::{AtomicOp, Function, Op, Scope, Space, Type, Value};
 use raddle_kernel::launch::SUB_GROUP_SIZE;
 
 use super::cost::Costs;
-use super::isa::Isa;
 use super::lower::has_collective;
 use super::regions::{Region, Regions};
 use super::schedule::Schedule;
-use super::shapes::{Among, Facts, Shapes};
+use super::shapes::{Facts, Shapes};
+use super::tile::Tile;
+use crate::isa::Isa;
 
 const NARROWEST: u32 = 4;
 /// Lanes are counted in the bits of an `i64`.
@@ -67,25 +68,6 @@ pub fn most_operations(function: &Function) -> Option<u64> {
     let has_loop = !Loops::new(function, &Cfg::new(function)).all.is_empty();
     let prints = function.body().any(|value| function[value].op == Op::Print);
     (!has_loop && !prints).then(|| size_of(function) as u64)
-}
-
-/// The work-items that run at once: `width` neighbours in each of `rows` rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tile {
-    pub width: u32,
-    pub rows: u32,
-}
-
-impl Tile {
-    pub const SCALAR: Self = Self { width: 1, rows: 1 };
-
-    fn among(self) -> Among {
-        match self {
-            Self::SCALAR => Among::One,
-            Self { rows: 1, .. } => Among::Row,
-            _ => Among::Rows,
-        }
-    }
 }
 
 /// Why a region is not vectorized.

@@ -12,13 +12,13 @@ use raddle_kernel::passes::edit::copy_blocks;
 use raddle_kernel::passes::{self, Context};
 use rustc_hash::FxHashMap;
 
-use super::abi::DIVERGENT_BARRIER;
 use super::barriers::Barriers;
 use super::crossing::{Crossing, crossings};
 use super::idle::find_first_idle;
 use super::lower::{Geometry, Unit, add_variable, address_of, has_collective};
 use super::schedule::Schedule;
 use super::shapes::{Among, Facts, Shape, Shapes};
+use crate::abi::DIVERGENT_BARRIER;
 
 /// A kernel as regions. The group starts with the first.
 pub struct Regions {

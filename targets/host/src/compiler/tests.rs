@@ -6,8 +6,8 @@ use raddle_kernel::ir::{Module, Op};
 use raddle_kernel::passes::images::Bindings;
 use raddle_kernel::source;
 
-use super::isa::{Isa, Level};
 use super::*;
+use crate::isa::{Isa, Level};
 
 fn read(text: &str) -> Module {
     let spirv = source::compile_text("test.cl", text, &Default::default()).unwrap();

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use super::LlvmError;
 use super::library::{InUse, Llvm, Ref};
-use crate::compiler::isa::{Isa, Level};
+use crate::isa::{Isa, Level};
 
 /// Only tidying. `instcombine` is left out: it is slow, and it narrows masks to `i1`.
 fn passes(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 
 use super::library::{InUse, Llvm, Ref};
 use super::{LlvmError, symbols};
-use crate::compiler::abi::ENTRY_NAME;
+use crate::abi::ENTRY_NAME;
 
 const STEP: &str = "linking with LLVM's JIT";
 const EXPORTED_AND_CALLABLE: u8 = 1 | 4;

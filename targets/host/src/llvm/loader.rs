@@ -8,7 +8,7 @@ use object::{
 };
 
 use super::symbols;
-use crate::compiler::abi::ENTRY_NAME;
+use crate::abi::ENTRY_NAME;
 
 /// `jmp [rip + 2]` and padding. The address that follows it also serves as a GOT entry.
 const STUB_JUMP: [u8; 8] = [0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc];

@@ -11,8 +11,8 @@ mod symbols;
 
 pub use backend::{Output, compile};
 
-use crate::compiler::abi::Entry;
-use crate::compiler::isa::{Isa, Level};
+use crate::abi::Entry;
+use crate::isa::{Isa, Level};
 
 /// Why LLVM gave no code.
 #[derive(Clone, Debug, thiserror::Error)]

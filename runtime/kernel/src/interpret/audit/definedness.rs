@@ -6,13 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Site;
-use crate::interpret::memory::Place;
+use crate::interpret::memory::{DEFINED, Origin, Place};
 use crate::ir::Space;
 
-/// One more than the index of the read that found no value, or [`DEFINED`].
-pub type Origin = u16;
-
-pub const DEFINED: Origin = 0;
 /// The mark of a byte that has not been written.
 const UNWRITTEN: Origin = Origin::MAX;
 

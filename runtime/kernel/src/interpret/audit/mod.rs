@@ -10,13 +10,12 @@ use rustc_hash::FxHashMap;
 
 use super::Ids;
 use super::frame::Frame;
-use super::memory::{Datum, Memory, Place};
+use super::memory::{DEFINED, Datum, Memory, Origin, Place};
 use crate::ir::{
     AtomicOp, FunctionId, GroupOp, Kernel, Module, Op, Scope, SourceLine, Space, Value,
 };
 use crate::launch::{Cause, Fault, Grid};
 use definedness::Definedness;
-pub(super) use definedness::{DEFINED, Origin};
 use races::{Races, Stamp};
 
 /// A launch with more places at fault has a few causes behind them all.

@@ -5,7 +5,8 @@ use spirv::{Op as Spv, OpenclStd100Op};
 use super::{Body, Scalars};
 use crate::ir::{Op, Type};
 use crate::read::error::{AVOID_EXTENSION, Result, damaged, require, unsupported};
-use crate::read::library::{self, Call, mangling};
+use crate::read::library::{self, Call};
+use crate::read::mangling;
 use crate::read::words::{Id, Instruction};
 
 impl Body<'_, '_> {

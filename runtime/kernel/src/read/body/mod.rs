@@ -15,7 +15,7 @@ mod pointers;
 mod synchronization;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 use spirv::{BuiltIn, Op as Spv};
 
 use super::Reader;
@@ -23,14 +23,12 @@ use super::captures::{Capture, Captures};
 use super::constants::{self, Constant, Scalar};
 use super::declarations::{Declared, Meaning};
 use super::error::{AVOID_EXTENSION, Result, damaged, mistyped, require, unsupported};
+use super::library::Scalars;
 use super::types::{Layout, Ty};
 use super::words::{Id, Instruction};
 use crate::ir::{self, Builder, Function, Op, Type, Value};
 pub use entry::wrap_shader;
 use pointers::Pointee;
-
-/// The scalars of one SPIR-V value.
-pub type Scalars = SmallVec<[Value; 4]>;
 
 /// A value that a function has computed.
 #[derive(Clone)]

@@ -2,11 +2,10 @@
 
 use smallvec::smallvec;
 
-use super::{Call, bits_of, bits_type, float, integer};
+use super::{Call, Scalars, bits_of, bits_type, float, integer};
 use crate::ir::{
     AtomicOp, BinaryOp, Builder, Edge, Exit, Fences, Op, Predicate, Scope, Type, Value,
 };
-use crate::read::body::Scalars;
 use crate::read::error::{Result, require, unsupported};
 
 /// `CLK_LOCAL_MEM_FENCE`.

@@ -2,9 +2,8 @@
 
 use spirv::FPRoundingMode as Rounding;
 
-use super::{Call, bits_of, bits_type, fraction_bits, integer, is_negative};
+use super::{Call, Scalars, bits_of, bits_type, fraction_bits, integer, is_negative};
 use crate::ir::{BinaryOp, Builder, Conversion, Predicate, Type, UnaryOp, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, mistyped};
 
 /// How to convert.
@@ -67,7 +66,11 @@ pub fn convert(b: &mut Builder<'_>, to: Type, x: Value, style: Style) -> Result<
         let bit = b.binary_with(BinaryOp::And, x, 1);
         Ok(b.compare_with(Predicate::Ne, bit, 0))
     } else if from.is_int() && to.is_int() {
-        let x = if style.saturate { clamp_to(b, to, x, style) } else { x };
+        let x = if style.saturate {
+            integer::clamp_to(b, to, x, [style.from_signed, style.to_signed])
+        } else {
+            x
+        };
         Ok(b.resize(to, x, style.from_signed))
     } else if from.is_int() && to.is_float() {
         Ok(int_to_float(b, to, x, style))
@@ -78,24 +81,6 @@ pub fn convert(b: &mut Builder<'_>, to: Type, x: Value, style: Style) -> Result<
     } else {
         Err(mistyped())
     }
-}
-
-/// The least and the greatest value of an integer type.
-fn range(ty: Type, signed: bool) -> (i128, i128) {
-    let most = i128::from(ty.mask() >> u32::from(signed));
-    (if signed { -most - 1 } else { 0 }, most)
-}
-
-/// The integer `x`, in its own type, brought into the range of `to`.
-pub fn clamp_to(b: &mut Builder<'_>, to: Type, mut x: Value, style: Style) -> Value {
-    let (from, to) = (range(b.ty(x), style.from_signed), range(to, style.to_signed));
-    if to.0 > from.0 {
-        x = b.binary_with(BinaryOp::SMax, x, to.0 as u64);
-    }
-    if to.1 < from.1 {
-        x = b.binary_with(integer::minimum(style.from_signed), x, to.1 as u64);
-    }
-    x
 }
 
 fn float_to_int(b: &mut Builder<'_>, to: Type, x: Value, style: Style) -> Value {
@@ -110,7 +95,7 @@ fn float_to_int(b: &mut Builder<'_>, to: Type, x: Value, style: Style) -> Value 
     let mut result = b.convert(how, to, x);
     if style.saturate {
         // Both bounds are zero or powers of two, which any float type holds exactly.
-        let (least, most) = range(to, style.to_signed);
+        let (least, most) = integer::range(to, style.to_signed);
         let [low, high] = [least, most + 1].map(|bound| b.float(b.ty(x), bound as f64));
         for (predicate, left, right, value) in [
             (Predicate::FLe, high, x, most),

@@ -2,9 +2,8 @@
 
 use smallvec::smallvec;
 
-use super::{Call, atomics, work_items};
+use super::{Call, Scalars, atomics, work_items};
 use crate::ir::{BinaryOp, Builder, Query, Scope, Space, Type, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, mistyped};
 use crate::read::types::stored;
 

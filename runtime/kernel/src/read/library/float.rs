@@ -1,13 +1,12 @@
 //! The maths and common functions.
 
 use super::{
-    Call, Lanewise, bits_of, bits_type, convert, each_lane, fraction_bits, is_negative, relational,
-    sign_bit,
+    Call, Lanewise, Scalars, bits_of, bits_type, convert, each_lane, fraction_bits, is_negative,
+    relational, sign_bit,
 };
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::UnaryOp::{self, *};
 use crate::ir::{Builder, MathFn, Predicate, Type, Value, eval};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, mistyped};
 
 /// The functions that are made of exact operations.

@@ -2,10 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::{Call, convert, float, relational};
+use super::{Call, Scalars, convert, float, relational};
 use crate::ir::BinaryOp::*;
 use crate::ir::{Builder, Predicate, Type, UnaryOp, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, require};
 
 type Expand = fn(&mut Builder<'_>, &[Scalars]) -> Scalars;

@@ -2,10 +2,9 @@
 
 use spirv::GlslStd450Op as Glsl;
 
-use super::{Lanewise, convert, float, geometric};
+use super::{Lanewise, Scalars, convert, float, geometric};
 use crate::ir::BinaryOp::*;
 use crate::ir::{Builder, Conversion, MathFn, Predicate, Type, UnaryOp, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, mistyped, require};
 
 /// The function of OpenCL C that does the same, and whether its integers are signed.
@@ -78,13 +77,7 @@ pub fn lanewise(op: Glsl) -> Option<Lanewise> {
             b.fma(x[1], x[2], first)
         }),
         Glsl::Ldexp => wide("fn", |b, x, _| {
-            let style = convert::Style {
-                from_signed: true,
-                to_signed: true,
-                saturate: true,
-                rounding: None,
-            };
-            let exponent = convert::clamp_to(b, Type::I32, x[1], style);
+            let exponent = super::integer::clamp_to(b, Type::I32, x[1], [true; 2]);
             let exponent = b.resize(Type::I32, exponent, true);
             b.math(MathFn::Ldexp, &[x[0], exponent])
         }),

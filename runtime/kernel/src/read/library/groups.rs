@@ -4,12 +4,11 @@ use smallvec::smallvec;
 use spirv::BuiltIn;
 
 use super::work_items::{self, has_bit, lane};
-use super::{Call, convert, integer, widen_index};
+use super::{Call, Scalars, convert, integer, widen_index};
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{
     Builder, GroupOp, Op, Predicate, Query, Reduction, Scope, Type, UnaryOp, Value, eval,
 };
-use crate::read::body::Scalars;
 use crate::read::error::{Result, damaged, mistyped, require};
 
 /// An operation among work-items. The comments give the arguments.

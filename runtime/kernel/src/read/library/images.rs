@@ -2,13 +2,12 @@
 
 use smallvec::smallvec;
 
-use super::{Call, convert, float};
+use super::{Call, Scalars, convert, float};
 use crate::image::{ImageType, Sampler};
 use crate::ir::{
     AtomicOp, BinaryOp, Builder, Components, Conversion, ImageOp, Op, Predicate, Type, UnaryOp,
     Value,
 };
-use crate::read::body::Scalars;
 use crate::read::error::{Result, damaged, mistyped, require, unsupported};
 
 pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {

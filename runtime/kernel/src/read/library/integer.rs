@@ -2,11 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::convert::{self, Style};
-use super::{Call, Lanewise, is_negative, sign_bit};
+use super::{Call, Lanewise, Scalars, is_negative, sign_bit};
 use crate::ir::BinaryOp::{self, *};
 use crate::ir::{Builder, Predicate, Type, UnaryOp, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, require};
 
 pub fn find(name: &str) -> Option<Lanewise> {
@@ -163,9 +161,7 @@ fn mad_sat(b: &mut Builder<'_>, x: &[Value], signed: bool) -> Value {
         let wide =
             [x[0], x[1], x[2]].map(|x| b.resize(Type::int_of_size(2 * ty.size()), x, signed));
         let exact = multiply_add(b, Mul, &wide);
-        let style =
-            Style { from_signed: signed, to_signed: signed, saturate: true, rounding: None };
-        let clamped = convert::clamp_to(b, ty, exact, style);
+        let clamped = clamp_to(b, ty, exact, [signed; 2]);
         return b.resize(ty, clamped, signed);
     }
     // The sum in 128 bits fits if its upper half only extends the lower.
@@ -245,4 +241,22 @@ pub fn dot(
     let zero = b.constant(ty, 0);
     let sum = xs.into_iter().zip(ys).fold(zero, |sum, (x, y)| multiply_add(b, Mul, &[x, y, sum]));
     Ok(accumulator.map_or(sum, |start| add_sat(b, &[sum, start], signed != [false; 2])))
+}
+
+/// The least and the greatest value of an integer type.
+pub fn range(ty: Type, signed: bool) -> (i128, i128) {
+    let most = i128::from(ty.mask() >> u32::from(signed));
+    (if signed { -most - 1 } else { 0 }, most)
+}
+
+/// The integer `x`, in its own type, brought into the range of `to`. `signed` is of each.
+pub fn clamp_to(b: &mut Builder<'_>, to: Type, mut x: Value, signed: [bool; 2]) -> Value {
+    let (from, to) = (range(b.ty(x), signed[0]), range(to, signed[1]));
+    if to.0 > from.0 {
+        x = b.binary_with(BinaryOp::SMax, x, to.0 as u64);
+    }
+    if to.1 < from.1 {
+        x = b.binary_with(minimum(signed[0]), x, to.1 as u64);
+    }
+    x
 }

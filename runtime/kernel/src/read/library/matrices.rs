@@ -1,9 +1,8 @@
 //! The arithmetic of matrices, which are at most 4 by 4. Halves are computed as floats.
 
-use super::{convert, float};
+use super::{Scalars, convert, float};
 use crate::ir::BinaryOp::{FAdd, FMul, FSub};
 use crate::ir::{Builder, Type, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, require};
 
 pub struct Matrix {

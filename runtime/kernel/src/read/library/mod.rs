@@ -13,21 +13,24 @@ pub mod glsl;
 pub mod groups;
 pub mod images;
 pub mod integer;
-pub mod mangling;
 pub mod matrices;
 pub mod relational;
 pub mod vectors;
 pub mod work_items;
 
+use smallvec::SmallVec;
 use smallvec::smallvec;
 
-use super::body::Scalars;
 use super::error::{
     ONE_LEVEL, ReadError, Result, USE_LAUNCHES, mistyped, require, undefined, unsupported,
 };
+use super::mangling;
 use crate::ir::{Builder, Op, Space, Type, Value};
 pub use convert::parse_type_name;
 use mangling::Mangled;
+
+/// The scalars of one SPIR-V value.
+pub type Scalars = SmallVec<[Value; 4]>;
 
 /// A call of a built-in function.
 pub struct Call<'a> {

@@ -2,11 +2,10 @@
 
 use smallvec::smallvec;
 
-use super::{Call, Lanewise, bits_of, fraction_bits, is_negative, sign_bit};
+use super::{Call, Lanewise, Scalars, bits_of, fraction_bits, is_negative, sign_bit};
 use crate::ir::BinaryOp::*;
 use crate::ir::Predicate::*;
 use crate::ir::{Builder, Type, Value, eval};
-use crate::read::body::Scalars;
 use crate::read::error::Result;
 
 /// The tests of floats, which give a `Bool`.

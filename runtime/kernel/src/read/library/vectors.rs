@@ -1,8 +1,7 @@
 //! Loads, stores and shuffles of vectors.
 
-use super::{Call, convert};
+use super::{Call, Scalars, convert};
 use crate::ir::{BinaryOp, Builder, Predicate, Type, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{Result, require};
 
 pub fn call(b: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Scalars>> {

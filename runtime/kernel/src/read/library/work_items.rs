@@ -3,9 +3,8 @@
 use smallvec::smallvec;
 use spirv::BuiltIn;
 
-use super::{Call, vectors};
+use super::{Call, Scalars, vectors};
 use crate::ir::{BinaryOp, Builder, Predicate, Query, Type, Value};
-use crate::read::body::Scalars;
 use crate::read::error::{COMPUTE_ONLY, Result, require, unsupported};
 
 fn variable_of(function: &str) -> Option<BuiltIn> {

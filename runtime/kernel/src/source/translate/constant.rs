@@ -3,7 +3,7 @@
 use spirv::{Decoration, LinkageType, Op, StorageClass};
 
 use super::cursor::{Cursor, text, unescape};
-use super::operation::is_operation;
+use super::operation::{is_operation, skip_attributes};
 use super::types::{Kind, Type, storage_class};
 use super::writer::{Id, Section};
 use super::{Result, Translator, Value};
@@ -16,13 +16,6 @@ const MOST_MEMBERS: usize = 16_000;
 struct Constant {
     id: Id,
     ty: Id,
-}
-
-/// Skips the attributes between a type and its value.
-pub(super) fn skip_attributes(cursor: &mut Cursor) {
-    const WORDS: [&str; 7] =
-        ["true", "false", "null", "undef", "poison", "zeroinitializer", "splat"];
-    cursor.skip_words(|word| WORDS.contains(&word) || is_operation(word));
 }
 
 /// The `align N` that follows, or 1.

@@ -5,9 +5,9 @@ use spirv::{
     Capability, Decoration, FunctionParameterAttribute, LinkageType, MemoryAccess, Op, StorageClass,
 };
 
-use super::constant::{alignment, skip_attributes};
+use super::constant::alignment;
 use super::cursor::{Cursor, text};
-use super::operation::{find, is_operation};
+use super::operation::{find, is_operation, skip_attributes};
 use super::outline::{Block, Function};
 use super::types::{Kind, Type, starts_type};
 use super::writer::{Id, Section};
@@ -127,7 +127,10 @@ impl<'a> Translator<'a> {
                 None => spellings.get(at).and_then(|spelling| self.pointee(spelling)),
             };
             let handle = spellings.get(at).zip(accesses.get(at)).filter(|_| kernel);
-            let handle = handle.and_then(|(spelling, access)| image::spelled(spelling, access));
+            let handle = handle.and_then(|(spelling, access)| match &**spelling {
+                "sampler_t" => Some(Kind::Sampler),
+                _ => image::spelled(spelling, access).map(Kind::Image),
+            });
             let (ty, pointee) = match (self.facts(parameter.ty).kind.clone(), pointee) {
                 // Clang 15 and 16 pass an image or a sampler as a pointer, which each use casts it to.
                 (Kind::Pointer(_), _) if let Some(kind) = handle => {

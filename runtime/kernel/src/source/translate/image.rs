@@ -1,15 +1,14 @@
-//! The types of images and samplers. What is done with them is left to the built-in functions.
+//! The types of images. What is done with them is left to the built-in functions.
 
 use spirv::{AccessQualifier, Capability, Dim, Op};
 
 use super::cursor::Cursor;
-use super::types::Kind;
 use super::writer::Id;
 use super::{Result, Translator};
 use crate::image::{Access, ImageKind, ImageType};
 
 /// Reads what follows the name in `target("spirv.Image", void, 1, 0, 0, 0, 0, 0, 0)`.
-pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Kind> {
+pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<[u32; 7]> {
     cursor.expect(",")?;
     cursor.expect("void")?;
     let mut operands = [0; 7];
@@ -17,13 +16,12 @@ pub(super) fn parse(mut cursor: Cursor<'_>) -> Result<Kind> {
         cursor.expect(",")?;
         *operand = cursor.number()? as u32;
     }
-    Ok(Kind::Image(operands))
+    Ok(operands)
 }
 
-/// The image or sampler that OpenCL C spells with this type and access qualifier.
-pub(super) fn spelled(spelling: &str, access: &str) -> Option<Kind> {
+/// The operands of the image that OpenCL C spells with this type and access qualifier.
+pub(super) fn spelled(spelling: &str, access: &str) -> Option<[u32; 7]> {
     let (access, qualifier) = match access {
-        _ if spelling == "sampler_t" => return Some(Kind::Sampler),
         "read_only" => (Access::Read, AccessQualifier::ReadOnly),
         "write_only" => (Access::Write, AccessQualifier::WriteOnly),
         "read_write" => (Access::ReadWrite, AccessQualifier::ReadWrite),
@@ -36,11 +34,11 @@ pub(super) fn spelled(spelling: &str, access: &str) -> Option<Kind> {
         ImageKind::D2 | ImageKind::D2Array => Dim::Dim2D,
         ImageKind::D3 => Dim::Dim3D,
     };
-    Some(Kind::Image([dim as u32, depth.into(), kind.is_array().into(), 0, 0, 0, qualifier as u32]))
+    Some([dim as u32, depth.into(), kind.is_array().into(), 0, 0, 0, qualifier as u32])
 }
 
 impl Translator<'_> {
-    pub(super) fn image_type(&mut self, operands: [u32; 7]) -> Id {
+    pub(super) fn image_type(&mut self, void: Id, operands: [u32; 7]) -> Id {
         let [dim, .., access] = operands;
         let needs = [
             (true, Capability::ImageBasic),
@@ -51,7 +49,6 @@ impl Translator<'_> {
         for (_, capability) in needs.into_iter().filter(|(needed, _)| *needed) {
             self.out.require(capability);
         }
-        let void = self.ty(Kind::Void);
-        self.out.intern(Op::TypeImage, None, &[&[self.facts(void).id][..], &operands].concat())
+        self.out.intern(Op::TypeImage, None, &[&[void][..], &operands].concat())
     }
 }

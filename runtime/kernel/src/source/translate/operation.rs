@@ -234,7 +234,7 @@ impl<'a> Translator<'a> {
     pub(super) fn literal_operand(&self, cursor: &Cursor) -> Option<i64> {
         let mut ahead = *cursor;
         ahead.next();
-        super::constant::skip_attributes(&mut ahead);
+        skip_attributes(&mut ahead);
         ahead.next().parse().ok()
     }
 
@@ -312,4 +312,11 @@ impl<'a> Translator<'a> {
         }
         Ok(pointer)
     }
+}
+
+/// Skips the attributes between a type and its value.
+pub(super) fn skip_attributes(cursor: &mut Cursor) {
+    const WORDS: [&str; 7] =
+        ["true", "false", "null", "undef", "poison", "zeroinitializer", "splat"];
+    cursor.skip_words(|word| WORDS.contains(&word) || is_operation(word));
 }

@@ -119,7 +119,10 @@ impl<'a> Translator<'a> {
                 natural(self.out.intern(Op::TypeFloat, None, &[bits]), u64::from(bits / 8))
             }
             Kind::Event => natural(self.out.intern(Op::TypeEvent, None, &[]), 8),
-            Kind::Image(operands) => natural(self.image_type(operands), 8),
+            Kind::Image(operands) => {
+                let void = self.ty(Kind::Void);
+                natural(self.image_type(self.facts(void).id, operands), 8)
+            }
             Kind::Sampler => natural(self.out.intern(Op::TypeSampler, None, &[]), 8),
             Kind::Pointer(class) => {
                 let byte = self.ty(Kind::Int(8));
@@ -169,7 +172,7 @@ impl<'a> Translator<'a> {
                 cursor.expect("(")?;
                 let kind = match cursor.next() {
                     "\"spirv.Event\"" => Kind::Event,
-                    "\"spirv.Image\"" => image::parse(*cursor)?,
+                    "\"spirv.Image\"" => Kind::Image(image::parse(*cursor)?),
                     "\"spirv.Sampler\"" => Kind::Sampler,
                     name => return Err(format!("the type {name} is not supported")),
                 };

@@ -8,12 +8,13 @@ use raddle_kernel::ir::{Function, GroupOp, MathFn, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::prefetch::Prefetches;
-use super::strided::AccessGroups;
 use super::writer::{Local, Operand, Ty, Writer};
-use crate::compiler::isa::Isa;
-use crate::compiler::plan::{Plan, Tile};
+use crate::compiler::access_groups::AccessGroups;
+use crate::compiler::plan::Plan;
+use crate::compiler::prefetches::Prefetches;
 use crate::compiler::shapes::{Form, Shape};
+use crate::compiler::tile::Tile;
+use crate::isa::Isa;
 
 /// One operand for all rows, or one for each.
 pub type Rows = SmallVec<[Operand; 1]>;
@@ -202,4 +203,8 @@ impl<'a> Body<'a> {
         self.w.start(after);
         Some(self.w.phi(first?, second?))
     }
+}
+
+pub fn routine_name((function, ty, width): Routine) -> String {
+    format!("@{}.{ty}.{width}", function.name())
 }

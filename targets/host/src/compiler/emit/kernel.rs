@@ -12,12 +12,13 @@ use super::body::{Body, Routine, Rows, Surroundings};
 use super::flow::emit_function;
 use super::reports::heed;
 use super::writer::{Label, Local, Operand, Ty, Writer};
-use crate::compiler::abi::{Argument, ENTRY_NAME, Launch, SCRATCH_ALIGN, Span};
-use crate::compiler::isa::Isa;
+use crate::abi::{Argument, ENTRY_NAME, Launch, SCRATCH_ALIGN, Span};
 use crate::compiler::layout::Layout;
-use crate::compiler::plan::{Plan, Tile};
+use crate::compiler::plan::Plan;
 use crate::compiler::regions::{Region, Regions};
+use crate::compiler::tile::Tile;
 use crate::compiler::{Vectorized, Version};
+use crate::isa::Isa;
 
 struct Entry<'a> {
     isa: &'a Isa,

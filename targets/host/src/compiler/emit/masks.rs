@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use super::writer::{Element, Operand, Ty};
-use crate::compiler::isa::Isa;
 use crate::compiler::shapes::Form;
+use crate::isa::Isa;
 
 pub fn mask_type(isa: &Isa, width: u32) -> Ty {
     if isa.has_bit_masks() || width == 1 { Ty::BOOL } else { Ty::I32 }.times(width)

@@ -6,20 +6,17 @@ use raddle_kernel::maths;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::body::{Body, Routine};
+use super::body::{Body, Routine, routine_name};
 use super::flow::emit_function;
 use super::writer::{Operand, Ty, Writer, list};
-use crate::compiler::isa::Isa;
 use crate::compiler::lower::lower_routine;
-use crate::compiler::plan::{Plan, Tile};
+use crate::compiler::plan::Plan;
 use crate::compiler::shapes::Facts;
+use crate::compiler::tile::Tile;
+use crate::isa::Isa;
 
 /// With more calls than this, inlining them costs more compile time than it gains.
 const MAX_INLINED_CALLS: usize = 24;
-
-pub fn routine_name((function, ty, width): Routine) -> String {
-    format!("@{}.{ty}.{width}", function.name())
-}
 
 /// Defines the routines of `calls`.
 pub fn define_routines(w: &mut Writer, isa: &Isa, calls: &[Routine]) {

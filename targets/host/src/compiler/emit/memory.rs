@@ -6,10 +6,8 @@ use raddle_kernel::ir::{Op, Value};
 use super::body::Body;
 use super::guess::Guess;
 use super::writer::{Operand, Ty};
+use crate::compiler::access_groups::MAX_SHUFFLED_STRIDE;
 use crate::compiler::shapes::Form;
-
-/// The longest stride, in elements, at which loading all and picking some beats loading each.
-pub const MAX_SHUFFLED_STRIDE: i64 = 4;
 
 /// The address of an access.
 #[derive(Clone, Copy)]

@@ -18,9 +18,6 @@ mod reports;
 mod strided;
 mod writer;
 
-pub use memory::MAX_SHUFFLED_STRIDE;
-pub use strided::AccessGroups;
-
 use super::Vectorized;
 
 /// The text of a module that lacks only what the back end adds.

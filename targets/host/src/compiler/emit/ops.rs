@@ -6,12 +6,11 @@ use std::mem::offset_of;
 use raddle_kernel::ir::{BinaryOp, Conversion, MathFn, Op, Predicate, Space, Type, UnaryOp, Value};
 use smallvec::SmallVec;
 
-use super::body::Body;
-use super::maths::routine_name;
+use super::body::{Body, routine_name};
 use super::writer::{Element, Operand, Ty, Writer};
-use crate::compiler::abi::Launch;
-use crate::compiler::isa::Isa;
+use crate::abi::Launch;
 use crate::compiler::shapes::Form;
+use crate::isa::Isa;
 
 impl Body<'_> {
     pub fn pure(&mut self, value: Value) -> Operand {

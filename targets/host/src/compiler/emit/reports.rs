@@ -6,7 +6,7 @@ use raddle_kernel::ir::Value;
 
 use super::body::{Body, Rows, Surroundings};
 use super::writer::{Element, Label, Operand, Ty, Writer, list};
-use crate::compiler::abi::{Launch, PRINTED_TYPES, Printed, Report, STOPPED, Span, UNREACHABLE};
+use crate::abi::{Launch, PRINTED_TYPES, Printed, Report, STOPPED, Span, UNREACHABLE};
 use crate::compiler::shapes::Form;
 
 /// The offsets of the fields that `@report` takes, after the span.

@@ -1,123 +1,14 @@
 //! Accesses by all lanes at a constant stride, such as to the fields of an array of structures.
 
-use raddle_kernel::ir::{Function, Op, Value};
-use rustc_hash::FxHashMap;
+use raddle_kernel::ir::Value;
 
 use super::body::Body;
 use super::guess::Guess;
-use super::memory::MAX_SHUFFLED_STRIDE;
 use super::writer::{Local, Operand, Ty};
-use crate::compiler::isa::Isa;
-use crate::compiler::schedule::Schedule;
-use crate::compiler::shapes::{Form, Shapes};
+use crate::compiler::access_groups::{MAX_SHUFFLED_STRIDE, MAX_WOVEN};
 
-/// Fewer fields than this are woven into one store.
-const MAX_WOVEN: usize = 8;
-/// So many fields are transposed, in loads too.
-const TRANSPOSED: [usize; 2] = [8, 16];
-/// The fields of a longer stride would not fit in the registers.
-const MAX_GROUPED_STRIDE: i64 = 64;
 /// The bytes of a register's part, for a CPU that [shuffles by parts](Isa::shuffles_by_parts).
 const PART: usize = 16;
-
-/// Runs of loads, or of stores, that between them cover every byte of their stride.
-#[derive(Default)]
-pub struct AccessGroups {
-    /// The first load or the last store of a run has all of the run, by address. The others have
-    /// none.
-    members: FxHashMap<Value, Vec<Value>>,
-}
-
-impl AccessGroups {
-    pub fn new(function: &Function, schedule: &Schedule, shapes: &Shapes, isa: &Isa) -> Self {
-        let mut groups = Self::default();
-        for block in function.reachable_blocks() {
-            let mut run: Vec<Value> = Vec::new();
-            let has_all_lanes = shapes.waiting(schedule.position(block)).is_empty();
-            for &value in &function[block].body {
-                let op = function[value].op;
-                let in_stores = run.first().is_some_and(|&first| function[first].op.has_effect());
-                // A store may be put off until after a check, but no load may come before its own.
-                let may_pass = matches!(op, Op::Check { .. }) && in_stores;
-                if op.is_pure() || matches!(op, Op::Address(_)) || may_pass {
-                    continue;
-                }
-                let Some(fields) =
-                    field_count(function, shapes, value, has_all_lanes && isa.shuffles_by_parts())
-                else {
-                    run.clear();
-                    continue;
-                };
-                if run.first().is_some_and(|&first| !are_alike(function, shapes, first, value)) {
-                    run.clear();
-                }
-                run.push(value);
-                if run.len() == fields {
-                    let leader = if op.has_effect() { value } else { run[0] };
-                    groups.add(function, leader, std::mem::take(&mut run));
-                }
-            }
-        }
-        groups
-    }
-
-    pub fn contains(&self, access: Value) -> bool {
-        self.members.contains_key(&access)
-    }
-
-    fn add(&mut self, function: &Function, leader: Value, mut run: Vec<Value>) {
-        let displacement = |access: Value| match function[function[access].args[0]].op {
-            Op::Address(displacement) => i64::from(displacement),
-            _ => 0,
-        };
-        run.sort_by_key(|&access| displacement(access));
-        let size = function.accessed_type(leader).size() as i64;
-        if run.windows(2).all(|pair| displacement(pair[1]) - displacement(pair[0]) == size) {
-            self.members.extend(run.iter().map(|&access| (access, Vec::new())));
-            self.members.insert(leader, run);
-        }
-    }
-}
-
-/// How many accesses like `value` would cover its stride, if so many make a group.
-fn field_count(
-    function: &Function,
-    shapes: &Shapes,
-    value: Value,
-    takes_fours: bool,
-) -> Option<usize> {
-    let is_store = match function[value].op {
-        Op::Load { volatile: false } => false,
-        Op::Store { volatile: false } => true,
-        _ => return None,
-    };
-    let pointer = function[value].args[0];
-    let (Op::Address(_), Form::Affine(stride) | Form::Likely(stride)) =
-        (function[pointer].op, shapes.of(pointer).form)
-    else {
-        return None;
-    };
-    let size = function.accessed_type(value).size() as i64;
-    let fields = usize::try_from(stride / size)
-        .ok()
-        .filter(|_| stride % size == 0 && stride <= MAX_GROUPED_STRIDE)?;
-    (TRANSPOSED.contains(&fields)
-        || takes_fours && fields == 4 && size >= 4
-        || is_store && (2..MAX_WOVEN).contains(&fields))
-    .then_some(fields)
-}
-
-fn are_alike(function: &Function, shapes: &Shapes, x: Value, y: Value) -> bool {
-    let key = |access: Value| {
-        (
-            function[access].op,
-            &function[function[access].args[0]].args,
-            function.accessed_type(access),
-            shapes.of(access).by_row,
-        )
-    };
-    key(x) == key(y)
-}
 
 impl Body<'_> {
     pub fn load_strided(&mut self, first: Operand, stride: i64, ty: Ty) -> Operand {

@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Write};
 use raddle_kernel::ir::Type;
 use rustc_hash::FxHashMap;
 
-use crate::compiler::abi::ENTRY_NAME;
+use crate::abi::ENTRY_NAME;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Element {

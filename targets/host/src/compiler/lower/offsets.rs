@@ -11,7 +11,7 @@ use raddle_kernel::passes::shadow::{Shadow, Shadows, cast_shadows};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
-use crate::compiler::abi::SMALL_ALLOCATION;
+use crate::abi::SMALL_ALLOCATION;
 
 /// A displacement is nearer to zero than this.
 const MAX_DISPLACEMENT: u32 = 1 << 20;

@@ -1,21 +1,18 @@
 //! Commands with their handles resolved. All transfers are copies and fills of blocks.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use raddle_core::CommandBuffer;
-use raddle_kernel::access::Given;
-use raddle_kernel::image::Sampler;
 use raddle_mux::counted::object;
 use raddle_mux::{Callback, Command, Error, ErrorKind, Place, Region};
 use smallvec::SmallVec;
 
-use super::{Kernel, Picture, Span, Store};
 use crate::bytes::{ByteSet, length};
 use crate::division::Division;
-use crate::job::Admission;
-use crate::shape::Shape;
+use crate::objects::{Launch, Picture, Span, Store};
+use crate::terms::Admission;
 
 pub(crate) struct Commands {
     pub steps: SmallVec<[Step; 1]>,
@@ -30,7 +27,7 @@ unsafe impl Send for Commands {}
 unsafe impl Sync for Commands {}
 
 pub(crate) enum Step {
-    Launch(Launch),
+    Launch(Recorded),
     Copy {
         source: Side,
         destination: Side,
@@ -58,22 +55,21 @@ pub(crate) enum Side {
     Block(Block),
 }
 
-pub(crate) struct Launch {
-    pub kernel: Arc<Kernel>,
-    pub shape: Arc<Shape>,
-    pub arguments: Vec<Argument>,
+/// A launch as a step, with what its dispatches share.
+pub(crate) struct Recorded {
+    launch: Launch,
     /// Its division when neither a job nor a splitter says more.
     pub plain_division: OnceLock<Arc<Division>>,
     /// The commands of the last member that ran all of it at home, for the next dispatch.
     pub last_whole: Mutex<Option<(usize, CommandBuffer)>>,
 }
 
-pub(crate) enum Argument {
-    Buffer(Span),
-    Image(Arc<Picture>),
-    Value(SmallVec<[u8; 16]>),
-    /// One that means the same to every member.
-    Plain(raddle_core::Argument),
+impl Deref for Recorded {
+    type Target = Launch;
+
+    fn deref(&self) -> &Launch {
+        &self.launch
+    }
 }
 
 impl Commands {
@@ -99,7 +95,14 @@ impl Step {
         unsafe {
             let row = |region: Region| Block::at(Span::of(region), [region.size, 1, 1], [0; 2]);
             Ok(match *command {
-                Command::Launch(launch) => Self::Launch(Launch::new(&launch)),
+                Command::Launch(launch) => {
+                    let (plain_division, last_whole) = Default::default();
+                    Self::Launch(Recorded {
+                        launch: Launch::new(&launch),
+                        plain_division,
+                        last_whole,
+                    })
+                }
                 Command::Read { source, destination } => {
                     Self::Copy { source: Side::Block(row(source)), destination: host(destination) }
                 }
@@ -138,7 +141,7 @@ impl Step {
         }
     }
 
-    pub fn launch(&self) -> Option<&Launch> {
+    pub fn launch(&self) -> Option<&Recorded> {
         if let Self::Launch(launch) = self { Some(launch) } else { None }
     }
 
@@ -236,59 +239,5 @@ impl Block {
         }
         let start = |y, z| self.start + y * self.pitches[0] + z * self.pitches[1];
         (0..slices).flat_map(|z| (0..rows).map(move |y| start(y, z)..start(y, z) + row)).collect()
-    }
-}
-
-impl Launch {
-    /// # Safety
-    /// The launch's handles are live ones of ours.
-    pub unsafe fn new(launch: &raddle_mux::Launch<'_>) -> Self {
-        use raddle_core::Argument as Plain;
-        use raddle_mux::Argument as Raw;
-        let resolve = |argument: &Raw<'_>| match *argument {
-            Raw::Value(bytes) => Argument::Value(SmallVec::from_slice(&bytes)),
-            // SAFETY: the caller vouches for the handle.
-            Raw::Buffer(region) => Argument::Buffer(unsafe { Span::of(region) }),
-            // SAFETY: as above.
-            Raw::Image(image) => Argument::Image(unsafe { object(image.0) }),
-            Raw::Local(size) => Argument::Plain(Plain::local::<u8>(size as usize)),
-            Raw::Sampler(sampler) => {
-                Argument::Plain(Sampler::from_bits(sampler.0).map_or_else(Plain::null, Plain::from))
-            }
-            // Addresses need a capability that is not declared.
-            _ => Argument::Plain(Plain::null()),
-        };
-        let arguments: Vec<_> = launch.arguments.iter().map(resolve).collect();
-        // SAFETY: the caller vouches for the handle.
-        let kernel: Arc<Kernel> = unsafe { object(launch.kernel.0) };
-        let given = launch.arguments.iter().zip(&arguments).map(|pair| match pair {
-            (Raw::Value(bytes), _) => Given::Value(bytes.as_slice()),
-            (Raw::Null, _) => Given::Memory(0),
-            (_, argument) => {
-                argument.span().map_or(Given::Other, |span| Given::Memory(length(&span.bytes)))
-            }
-        });
-        let shape = kernel.shape(launch.grid, &given.collect::<SmallVec<[_; 12]>>());
-        let (plain_division, last_whole) = Default::default();
-        Self { kernel, shape, arguments, plain_division, last_whole }
-    }
-
-    pub fn name(&self) -> String {
-        self.kernel.name.to_string()
-    }
-
-    /// Its buffers and images, each with its argument's index.
-    pub fn memories(&self) -> impl Iterator<Item = (usize, &Span)> {
-        self.arguments.iter().enumerate().filter_map(|(index, it)| Some((index, it.span()?)))
-    }
-}
-
-impl Argument {
-    pub fn span(&self) -> Option<&Span> {
-        match self {
-            Self::Buffer(span) => Some(span),
-            Self::Image(picture) => Some(&picture.span),
-            _ => None,
-        }
     }
 }

@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 
 use raddle_mux::env;
 
-use super::CompileError;
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("RADDLE_HOST_ISA is {0:?}; set it to avx512, avx2, sse or generic, or unset it")]
+pub struct UnknownIsa(String);
 
 /// A family of vector instructions, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,13 +39,13 @@ pub struct Isa {
 
 impl Isa {
     /// The best that this CPU has and the environment allows.
-    pub fn host() -> Result<&'static Self, CompileError> {
-        static HOST: OnceLock<Result<Isa, CompileError>> = OnceLock::new();
+    pub fn host() -> Result<&'static Self, UnknownIsa> {
+        static HOST: OnceLock<Result<Isa, UnknownIsa>> = OnceLock::new();
         let detect = || {
             let Some(cap) = env::HOST_ISA.get() else { return Ok(Self::at_most(Level::Avx512)) };
             match NAMES.iter().find(|(name, _)| cap.eq_ignore_ascii_case(name)) {
                 Some(&(_, level)) => Ok(Self::at_most(level)),
-                None => Err(CompileError::UnknownIsa(cap.to_string_lossy().into_owned())),
+                None => Err(UnknownIsa(cap.to_string_lossy().into_owned())),
             }
         };
         HOST.get_or_init(detect).as_ref().map_err(Clone::clone)

@@ -8,44 +8,10 @@ use smallvec::SmallVec;
 use super::{Bands, Candidate, Placement, Plan, Refusal, Situation, task};
 use crate::Strategy;
 use crate::bytes::length;
+use crate::plan::are_alike;
 
 /// Moving a cut moves data, so the last bands are kept unless new ones save this share of the time.
 const WORTH_MOVING: f64 = 0.03;
-/// Each turn halves later moves, at most this often.
-const MOST_HALVINGS: f64 = 4.0;
-/// The halvings that a move onward takes back. With a whole one, cuts can swing for ever.
-const RECOVERY: f64 = 0.25;
-
-/// How the cuts of a kernel have been moving.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Sway {
-    last: SmallVec<[f64; 4]>,
-    halvings: f64,
-}
-
-impl Sway {
-    pub fn note(&mut self, old: &Bands, new: &Bands) {
-        if !are_alike(old, new) {
-            *self = Self::default();
-        } else if old != new {
-            let moves = old.iter().zip(new).map(|(old, new)| new.1.end as f64 - old.1.end as f64);
-            let moves: SmallVec<_> = moves.collect();
-            let has_turned = moves.iter().zip(&self.last).map(|(a, b)| a * b).sum::<f64>() < 0.0;
-            self.halvings = match has_turned {
-                true => MOST_HALVINGS.min(self.halvings + 1.0),
-                false => (self.halvings - RECOVERY).max(0.0),
-            };
-            self.last = moves;
-        }
-    }
-}
-
-/// Whether they differ only in where they are cut.
-fn are_alike(old: &Bands, new: &Bands) -> bool {
-    let end = |bands: &Bands| bands.last().map(|band| band.1.end);
-    end(old) == end(new) && old.iter().map(|it| it.0).eq(new.iter().map(|it| it.0))
-}
-
 pub(super) fn plan(situation: &Situation<'_>) -> Result<Plan, Refusal> {
     Ok(match situation.sharers() {
         Ok(sharers) => Plan::shared(Placement::Bands(bands(situation, &sharers)), Strategy::Sfr),

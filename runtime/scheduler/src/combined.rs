@@ -1,10 +1,5 @@
 //! The scheduler as a target of one device, so that `core` validates for it as for any other.
 
-mod info;
-mod kernel;
-mod step;
-mod store;
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -17,9 +12,8 @@ use raddle_mux::{
 };
 
 use crate::executor::{Executor, Semaphore};
-pub(crate) use kernel::{Kernel, Module};
-pub(crate) use step::{Argument, Block, Commands, Launch, Side, Step};
-pub(crate) use store::{Picture, Span, Store};
+use crate::objects::{Kernel, Launch, Module, Picture, Span, Store, info};
+use crate::step::Commands;
 
 /// What its device is called, and selected by.
 pub(crate) const NAME: &str = "all";

@@ -1,7 +1,7 @@
 //! Each whole launch where it would end soonest. The executor offers the launches of a graph
 //! longest path first, which makes this HEFT (Topcuoglu, Hariri and Wu, 2002).
 
-use super::auto::{self, Choice};
+use super::choice::{self, Choice};
 use super::{Candidate, Plan, Refusal, Situation};
 use crate::{Reason, Strategy};
 
@@ -16,7 +16,7 @@ pub(super) fn soonest<'a>(situation: &Situation<'a>) -> &'a Candidate<'a> {
         all => {
             let choices: smallvec::SmallVec<[_; 4]> =
                 all.iter().map(|it| Choice::whole(situation, it)).collect();
-            &all[auto::pick(situation, &choices)]
+            &all[choice::pick(situation, &choices)]
         }
     }
 }

@@ -7,10 +7,8 @@ use smallvec::SmallVec;
 
 use crate::history::Record;
 use crate::member::Member;
+use crate::plan::{Bands, Placement, Plan};
 use crate::{Reason, Strategy};
-
-/// For each of some members, a range of slabs. Together they cover the launch, in rising order.
-pub(crate) type Bands = SmallVec<[(usize, Range<u64>); 4]>;
 
 pub(crate) type Candidates<'a> = SmallVec<[Candidate<'a>; 4]>;
 
@@ -92,25 +90,6 @@ impl<'a> Situation<'a> {
         }
         bands
     }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Placement {
-    Whole(usize),
-    /// Whole, and one work-item after another.
-    InOrder(usize),
-    Bands(Bands),
-    /// These members take chunks as they become free, first from their own bands.
-    Pull(SmallVec<[usize; 4]>, Bands),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Plan {
-    pub placement: Placement,
-    /// The strategy that made it.
-    pub maker: Strategy,
-    /// What to report if one member runs it all.
-    pub unsplit: Reason,
 }
 
 impl Plan {

@@ -1,135 +1,20 @@
-//! Modules and kernels, and the pipelines that the driver builds of them.
+//! Kernels, with a build for each sort of launch.
 
-use std::ffi::CStr;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ash::vk;
-use raddle_kernel::cache::Store;
 use raddle_kernel::ir;
 use raddle_kernel::passes::images::Bindings;
 use raddle_kernel::portable::MAX_ALIGNMENT;
 use raddle_kernel::reflect::Signature;
-use raddle_kernel::vulkan::{self, Habits, Options, Variables, WriteError, Written};
-use raddle_mux::{Error, ErrorKind, Listing, Result, Specialization, lock};
+use raddle_kernel::vulkan::{self, Options, WriteError, Written};
+use raddle_mux::{Error, ErrorKind, Listing, Result, lock};
 
 use crate::context::Context;
-use crate::loader::During;
+use crate::handover;
 use crate::memory::Buffer;
+use crate::module::Module;
 use crate::native::Shader;
-use crate::{handover, probe};
-
-/// The section of the kernel cache.
-pub const CACHE: &str = "vulkan";
-
-pub struct Module {
-    pub context: Arc<Context>,
-    pub ir: ir::Module,
-    pub variables: Variables,
-    pub store: Store,
-    checked: bool,
-    /// What to take the driver's habits for, in place of what they are.
-    habits: Option<Habits>,
-    /// The module as it came, specialized, if the driver might be given that.
-    spirv: Option<Vec<u8>>,
-    block: Mutex<Option<Buffer>>,
-}
-
-impl Module {
-    pub fn new(
-        context: Arc<Context>,
-        spirv: &[u8],
-        specialization: &[Specialization],
-        checked: bool,
-    ) -> Result<Self> {
-        let values = Vec::from_iter(specialization.iter().map(|value| (value.id, value.bits)));
-        let ir = raddle_kernel::read(spirv, &values)
-            .map_err(|error| Error::new(ErrorKind::Compile, error))?;
-        let specialize = |spirv: Vec<u8>, &(id, bits): &(u32, u64)| {
-            let size = ir.spec_constants.iter().find(|constant| constant.id == id)?.ty.size();
-            raddle_kernel::specialize(&spirv, id, &bits.to_le_bytes()[..size as usize]).ok()
-        };
-        let is_plain = !checked
-            && context.description.takes_shaders
-            && ir.kernels.iter().any(|it| it.signature.is_shader);
-        let spirv = is_plain.then(|| values.iter().try_fold(spirv.to_vec(), specialize)).flatten();
-        Ok(Self { checked, spirv, ..Self::of(context, ir, None) })
-    }
-
-    /// One that is unchecked, and is always written.
-    pub fn of(context: Arc<Context>, ir: ir::Module, habits: Option<Habits>) -> Self {
-        let (variables, store) = (Variables::new(&ir), Store::new(CACHE));
-        Self {
-            context,
-            ir,
-            variables,
-            store,
-            checked: false,
-            habits,
-            spirv: None,
-            block: Mutex::default(),
-        }
-    }
-
-    /// Where its variables and constants lie on the device.
-    pub fn variables_address(&self) -> Result<u64> {
-        let mut block = lock(&self.block);
-        if block.is_none() && self.variables.size() > 0 {
-            *block = Some(Buffer::holding(&self.context, self.variables.size(), |address| {
-                self.variables
-                    .initial(&self.ir, address)
-                    .map_err(|error| Error::new(ErrorKind::OutOfMemory, error))
-            })?);
-        }
-        Ok(block.as_ref().map_or(0, |block| block.address))
-    }
-
-    /// The driver's build of a shader, by way of what it saved the last time.
-    ///
-    /// # Safety
-    /// The shader is valid for the device and the layout, and has an entry point of this name.
-    pub unsafe fn build(
-        &self,
-        spirv: &[u32],
-        name: &CStr,
-        layout: vk::PipelineLayout,
-    ) -> Result<vk::Pipeline> {
-        let Context { device, description, .. } = &*self.context;
-        let mut key = blake3::Hasher::new();
-        let key = key
-            .update(description.identity.as_bytes())
-            .update(name.to_bytes_with_nul())
-            .update(bytemuck::cast_slice(spirv))
-            .finalize();
-        let saved = self.store.load(key.as_bytes());
-        let contents = vk::PipelineCacheCreateInfo::default()
-            .initial_data(saved.as_deref().unwrap_or_default());
-        // SAFETY: the caller vouches for the shader, and the saved bytes are what this very driver
-        // gave. The pipeline needs neither object once it is made.
-        unsafe {
-            let shader = vk::ShaderModuleCreateInfo::default().code(spirv);
-            let shader =
-                device.create_shader_module(&shader, None).during("vkCreateShaderModule")?;
-            let cache = device.create_pipeline_cache(&contents, None).unwrap_or_default();
-            let stage = vk::PipelineShaderStageCreateInfo::default()
-                .stage(vk::ShaderStageFlags::COMPUTE)
-                .module(shader)
-                .name(name);
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-            let made =
-                device.create_compute_pipelines(cache, &[info], None).map_err(|(_, status)| status);
-            if saved.is_none()
-                && made.is_ok()
-                && cache != vk::PipelineCache::null()
-                && let Ok(contents) = device.get_pipeline_cache_data(cache)
-            {
-                self.store.store(key.as_bytes(), contents);
-            }
-            device.destroy_pipeline_cache(cache, None);
-            device.destroy_shader_module(shader, None);
-            Ok(made.during("vkCreateComputePipelines")?[0])
-        }
-    }
-}
 
 /// A shader that the driver has built.
 pub struct Code {
@@ -181,7 +66,7 @@ impl Kernel {
     pub fn native(&self) -> Option<&Arc<Shader>> {
         let (context, spirv) = (&self.module.context, self.module.spirv.as_ref()?);
         let build = || {
-            let habits = probe::habits(context).ok()?;
+            let habits = (self.module.habits)(context).ok()?;
             let terms =
                 handover::terms(&context.description, habits, spirv, &self.module.ir, self.ir())?;
             let words = Vec::from_iter(spirv.as_chunks().0.iter().copied().map(u32::from_ne_bytes));
@@ -195,7 +80,7 @@ impl Kernel {
     pub fn options(&self, local: [u32; 3], bindings: Bindings) -> Result<Options> {
         let Module { context, checked, habits, .. } = &*self.module;
         let mut options = Options::new(context.description.driver, *checked, local);
-        options.driver.habits = habits.map_or_else(|| probe::habits(context), Ok)?;
+        options.driver.habits = habits(context)?;
         (options.alignment, options.bindings) = (MAX_ALIGNMENT, bindings);
         Ok(options)
     }
@@ -223,7 +108,7 @@ impl Kernel {
         }
         self.check_local_memory(written.local_bytes)?;
         let tables = (!written.tables.is_empty())
-            .then(|| Buffer::of(&context, &written.tables))
+            .then(|| Buffer::of(&context.gpu, &written.tables))
             .transpose()?;
         // SAFETY: the writer keeps to the features that it names, and to the context's layout.
         let pipeline =

@@ -8,7 +8,7 @@ use raddle_mux::{Format, ImageInfo, ImageKind, Name, Target};
 use crate::Result;
 use crate::member::Member;
 
-pub(super) fn combine(members: &[Member]) -> DeviceInfo {
+pub(crate) fn combine(members: &[Member]) -> DeviceInfo {
     let infos = |needs: Capabilities| {
         members.iter().filter(move |member| member.has(needs)).map(|member| member.device.info())
     };
@@ -61,13 +61,13 @@ pub(super) fn combine(members: &[Member]) -> DeviceInfo {
 }
 
 /// Those of the members that have one.
-pub(super) fn compilers(members: &[Member]) -> Result<String> {
+pub(crate) fn compilers(members: &[Member]) -> Result<String> {
     let mut names: Vec<_> = members.iter().flat_map(|member| member.device.compiler()).collect();
     names.dedup();
     Ok(if names.is_empty() { members[0].device.compiler()? } else { names.join("; ") })
 }
 
-pub(super) fn image_access(members: &[Member], kind: ImageKind, format: Format) -> ImageAccess {
+pub(crate) fn image_access(members: &[Member], kind: ImageKind, format: Format) -> ImageAccess {
     let Ok(ImageLayout { kind, format, .. }) = ImageInfo { kind, format, size: [1; 3] }.try_into()
     else {
         return ImageAccess::empty();
@@ -76,7 +76,7 @@ pub(super) fn image_access(members: &[Member], kind: ImageKind, format: Format) 
 }
 
 /// The name and the line of each built-in kernel. Of two with one name, the first counts.
-pub(super) fn builtins(members: &[Member]) -> Vec<(String, String)> {
+pub(crate) fn builtins(members: &[Member]) -> Vec<(String, String)> {
     let mut all = Vec::<(String, String)>::new();
     for Member { device, .. } in members {
         // A list that `core` cannot read is left out.
