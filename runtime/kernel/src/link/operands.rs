@@ -61,7 +61,7 @@ pub(super) fn find_ids(op: Op, operands: &[u32], is_wide: &dyn Fn(u32) -> bool) 
             let case = if is_wide(word(0)) { 3 } else { 2 };
             (0..count).map(|index| index < 2 || (index - 2) % case == case - 1).collect()
         }
-        Op::SpecConstantOp => match Op::from_u32(word(2)) {
+        Op::SpecConstantOp => match operands.get(2).and_then(|&inner| Op::from_u32(inner)) {
             Some(inner) if inner != op => {
                 let operands = [&operands[..2], &operands[3..]].concat();
                 let mut ids = find_ids(inner, &operands, is_wide);
