@@ -1,6 +1,7 @@
 """Fails if sibling modules of a crate name each other's items in a cycle.
 
-A module may use its parent, and a name that is exported again counts where it is defined. Tests are left out.
+A module may use its parent, and a name that is exported again counts where it is
+defined. Tests are left out.
 """
 
 import graphlib
@@ -22,7 +23,10 @@ def imports(text: str) -> Iterator[str]:
     for use in USE.findall(text):
         tree = re.sub(r"\s", "", re.sub(r"\sas\s", "@", use))
         while INNERMOST_LIST.search(tree):
-            tree = INNERMOST_LIST.sub(lambda it: ",".join(it[1] + name for name in it[2].split(",") if name), tree)
+            tree = INNERMOST_LIST.sub(
+                lambda it: ",".join(it[1] + name for name in it[2].split(",") if name),
+                tree,
+            )
         yield from filter(None, tree.split(","))
 
 
@@ -34,13 +38,20 @@ class Crate:
             if not {"bin", "tests"} & set(module):
                 text = re.split(r"#\[cfg\(test\)\]\nmod \w+ \{", file.read_text())[0]
                 is_root = module[-1] == "mod" or module in [("lib",), ("main",)]
-                self.texts[module[:-1] if is_root else module] = re.sub(r"//.*", "", text)
-        self.imports = {module: list(imports(text)) for module, text in self.texts.items()}
+                self.texts[module[:-1] if is_root else module] = re.sub(
+                    r"//.*", "", text
+                )
+        self.imports = {
+            module: list(imports(text)) for module, text in self.texts.items()
+        }
 
     def home(self, module: Module, path: str) -> Module | None:
         """The module that defines what `path` names in `module`, unless another crate does."""
         names = path.split("@")[0].split("::")
-        if names[0] not in ("crate", "super", "self") and (*module, names[0]) not in self.texts:
+        if (
+            names[0] not in ("crate", "super", "self")
+            and (*module, names[0]) not in self.texts
+        ):
             return None
         for name in names:
             if name in ("crate", "super"):
@@ -48,7 +59,11 @@ class Crate:
             elif (*module, name) in self.texts:
                 module = (*module, name)
             elif name != "self":
-                sources = (it for it in self.imports.get(module, []) if re.split("::|@", it)[-1] == name)
+                sources = (
+                    it
+                    for it in self.imports.get(module, [])
+                    if re.split("::|@", it)[-1] == name
+                )
                 return next((self.home(module, source) for source in sources), module)
         return module
 
@@ -58,7 +73,11 @@ class Crate:
         for module, text in self.texts.items():
             for path in self.imports[module] + PATH.findall(USE.sub("", text)):
                 home = self.home(module, path) or ()
-                forks = (depth for depth, (ours, theirs) in enumerate(zip(module, home), 1) if ours != theirs)
+                forks = (
+                    depth
+                    for depth, (ours, theirs) in enumerate(zip(module, home), 1)
+                    if ours != theirs
+                )
                 if depth := next(forks, 0):
                     users["::".join(home[:depth])].add("::".join(module[:depth]))
         try:
@@ -73,7 +92,8 @@ def main() -> int:
     for group in ("benches", "conformance", "runtime", "targets"):
         for manifest in sorted((root / group).rglob("Cargo.toml")):
             if cycle := Crate(manifest.parent / "src").cycle():
-                print(f"{manifest.parent}: {' -> '.join(cycle)}; move what they share into a module beneath them")
+                cure = "move what they share into a module beneath them"
+                print(f"{manifest.parent}: {' -> '.join(cycle)}; {cure}")
                 status = 1
     return status
 

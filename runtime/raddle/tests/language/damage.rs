@@ -93,6 +93,25 @@ fn mutated_modules_never_panic() {
 }
 
 #[test]
+fn an_instruction_that_lacks_operands_is_never_a_panic_in_the_linker() {
+    let words: Vec<u32> =
+        samples()[2].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let (mut start, mut refused) = (5, 0);
+    while let Some(&first) = words.get(start) {
+        let end = start + (first >> 16) as usize;
+        for kept in 1..end - start {
+            let mut cut = [&words[..start + kept], &words[end..]].concat();
+            cut[start] = (kept as u32) << 16 | first & 0xffff;
+            let linked =
+                raddle::link(&[bytemuck::cast_slice(&cut)], raddle::LinkOutput::Executable);
+            refused += usize::from(linked.is_err());
+        }
+        start = end;
+    }
+    assert!(refused > 100, "{refused}");
+}
+
+#[test]
 fn mutated_shaders_never_panic() {
     let folder =
         concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/suite/src/tests/kernels/shaders");
