@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use raddle_kernel::access::{Footprint, Given, Independence, Ranges, Strided, Summary};
-use raddle_kernel::analysis::Bounds;
 use raddle_kernel::ir::Module;
 use raddle_kernel::launch::{Argument, Grid};
 use raddle_kernel::passes::{self, Context};
@@ -125,9 +124,9 @@ pub fn check(module: &Module, launch: &Launch, tally: &mut Tally) -> Result<(), 
 fn watch(module: &Module, launch: &Launch, kinds: &[ParameterKind]) -> Vec<Seen> {
     let mut kernel = module.kernel(&launch.kernel).expect("it was found before").clone();
     let mut function = passes::inline(module, kernel.function).expect("a small kernel");
-    passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
-    let module =
-        Module { functions: vec![function], globals: module.globals.clone(), ..Module::default() };
+    passes::optimize(&Context::new(module), &mut function);
+    let mut module = Module::of_globals(module.globals.clone());
+    module.functions.push(function);
     kernel.function = raddle_kernel::ir::FunctionId::new(0);
     let globals = Globals::new(&module).expect("room for the variables");
     let mut inputs = launch.inputs.clone();

@@ -7,6 +7,7 @@
 
 #[doc(hidden)]
 pub mod access;
+#[doc(hidden)]
 pub mod analysis;
 #[doc(hidden)]
 pub mod cache;
@@ -36,7 +37,9 @@ pub mod vulkan;
 
 pub use float_mode::DefaultFloatMode;
 pub use globals::Globals;
-pub use interpret::{Oversight, interpret, interpret_overseen};
+pub use interpret::interpret;
+#[doc(hidden)]
+pub use interpret::{Oversight, interpret_overseen};
 pub use link::{LinkError, LinkOutput, link};
 #[doc(hidden)]
 pub use read::module_bytes;

@@ -27,7 +27,7 @@ use std::fmt;
 
 pub use strided::{Step, Strided};
 
-use crate::analysis::{Bounds, floating_uses};
+use crate::analysis::floating_uses;
 use crate::ir::{Kernel, Module, Op, Query, Scope};
 use crate::launch::Grid;
 use crate::passes::{self, Context};
@@ -98,7 +98,7 @@ impl Summary {
     /// Analyses `kernel`, at the cost of running the standard passes on it.
     pub fn new(module: &Module, kernel: &Kernel) -> Self {
         let plan = passes::inline(module, kernel.function).ok().map(|mut function| {
-            passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
+            passes::optimize(&Context::new(module), &mut function);
             passes::put_in_loop_form(&mut function);
             Plan::new(module, &kernel.signature, function)
         });

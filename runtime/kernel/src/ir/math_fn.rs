@@ -7,6 +7,7 @@ macro_rules! math_functions {
         /// A maths function on `F32` or `F64`, within OpenCL's error bound for it. One with two
         /// results in OpenCL is two functions here.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub enum MathFn {
             $($(#[doc = concat!("`", $name, "`")] $variant,)+)+
         }

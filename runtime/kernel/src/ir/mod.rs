@@ -5,7 +5,8 @@
 //! poison or traps: [`eval`] gives each one's result for every input.
 //!
 //! [`Op`] lists the operations, [`Function`] holds them, [`Builder`] makes them, and [`verify`]
-//! states the rules.
+//! states the rules. A later release adds an operation only for modules that this one refuses, so a
+//! compiler should refuse any that it does not know.
 
 mod builder;
 pub(crate) mod cfg;

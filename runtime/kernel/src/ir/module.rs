@@ -5,6 +5,7 @@ use crate::reflect::{Signature, SpecConstant};
 
 /// All that one SPIR-V module holds.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Module {
     /// Its functions, by [`FunctionId`].
     pub functions: Vec<Function>,
@@ -20,6 +21,7 @@ pub struct Module {
 
 /// An entry point.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Kernel {
     /// What it takes.
     pub signature: Signature,
@@ -30,6 +32,7 @@ pub struct Kernel {
 
 /// A variable outside any function.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Global {
     /// Its name, where the module kept it.
     pub name: Option<String>,
@@ -47,6 +50,11 @@ pub struct Global {
 }
 
 impl Global {
+    /// One of zeros, with no name.
+    pub fn new(space: Space, size: u64, align: u64) -> Self {
+        Self { name: None, space, size, align, initial: Vec::new(), relocations: Vec::new() }
+    }
+
     /// How many of its first bytes may start as other than zero.
     pub(crate) fn initial_size(&self) -> u64 {
         let ends = self.relocations.iter().map(|relocation| relocation.at + 8);
@@ -119,6 +127,11 @@ impl Allocation {
 }
 
 impl Module {
+    /// One with nothing but these variables.
+    pub fn of_globals(globals: Vec<Global>) -> Self {
+        Self { globals, ..Self::default() }
+    }
+
     /// The kernel with this name.
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.signature.name == name)

@@ -8,6 +8,7 @@ use crate::image::{ImageKind, ImageType};
 /// Those up to `Query` are *floating*: they take no arguments, belong to no block, and are made
 /// once a function by [`Function::floating`](super::Function::floating).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// These bits. An undefined value is zero.
     Const(u64),
@@ -147,6 +148,7 @@ impl Op {
 
 /// A fact about a work-item or its launch. The number is a dimension, 0 to 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Query {
     /// The id in the grid, offset included.
     GlobalId(u8),
@@ -176,6 +178,7 @@ pub enum Query {
 
 /// An operation on one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum UnaryOp {
     /// Leading zero bits; the width for 0.
     LeadingZeros,
@@ -202,6 +205,7 @@ pub enum UnaryOp {
 /// An operation on two values. Integers wrap. `And`, `Or` and `Xor` also take `Bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the plain ones have their usual meaning")]
+#[non_exhaustive]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -259,6 +263,7 @@ pub enum Predicate {
 
 /// A change of type. The reader builds saturation and the other rounding modes from these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Conversion {
     /// To a narrower integer.
     Truncate,
@@ -283,6 +288,7 @@ pub enum Conversion {
 
 /// An atomic update. `Load`, `Store` and `Exchange` take floats too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum AtomicOp {
     /// No operand.
     Load,
@@ -308,6 +314,7 @@ pub enum Scope {
 
 /// An operation among work-items. None takes `F16` but `Shuffle`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum GroupOp {
     /// `(value)`, combined one by one in order of linear local id, starting with the first.
     Combine(BinaryOp, Reduction),
@@ -334,6 +341,7 @@ pub enum Reduction {
 /// Outside the image, a write does nothing, and a read with no rule for it gives the nearest texel.
 /// Components of another class than the format's are taken as their bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ImageOp {
     /// `(coordinates: I32...)`, of type `Void`. `Result` nodes for the four components follow it.
     Read(Components),

@@ -15,6 +15,7 @@ use merge::Merged;
 
 /// What [`link`] makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum LinkOutput {
     /// A module that can be run: all that its kernels use is defined. It exports nothing.
     Executable,

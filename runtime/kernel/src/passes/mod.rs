@@ -2,11 +2,12 @@
 //! to linear time, and never recurses on the depth of its input.
 //!
 //! [`inline`] makes one function of a kernel, [`optimize`] cleans it, and [`check_bounds`] makes
-//! it safe. [`edit`] has the tools that they share with a target's own passes.
+//! it safe.
 
 mod bounds;
 mod copies;
 mod dead;
+#[doc(hidden)]
 pub mod edit;
 mod flow;
 mod fold;
@@ -16,20 +17,28 @@ mod loop_form;
 mod one_barrier;
 mod promote;
 mod reducible;
+#[doc(hidden)]
 pub mod shadow;
 mod simplify;
 mod unroll;
 
 pub use bounds::check_bounds;
+#[doc(hidden)]
 pub use copies::lower_copies;
+#[doc(hidden)]
 pub use dead::remove_dead;
 pub use inline::{TooLarge, inline};
+#[doc(hidden)]
 pub use loop_form::{passed_on, put_in_loop_form};
 pub(crate) use one_barrier::join_barriers;
 pub(crate) use promote::add_temporary;
+#[doc(hidden)]
 pub use promote::{demote, promote};
+#[doc(hidden)]
 pub use reducible::make_reducible;
-pub use simplify::{Context, simplify};
+pub use simplify::Context;
+#[doc(hidden)]
+pub use simplify::simplify;
 
 use crate::ir::{Function, Module, verify};
 
@@ -63,6 +72,7 @@ pub fn optimize(context: &Context<'_>, function: &mut Function) {
 }
 
 /// In a debug build, panics if `pass` has left `function` broken.
+#[doc(hidden)]
 pub fn debug_verify(module: &Module, function: &Function, pass: &str) {
     if cfg!(debug_assertions)
         && let Err(error) = verify(module, function)

@@ -20,7 +20,15 @@ pub struct Context<'m> {
     /// The module whose variables the function names.
     pub module: &'m Module,
     /// What bounds the work-item's ids.
+    #[doc(hidden)]
     pub bounds: Bounds,
+}
+
+impl<'m> Context<'m> {
+    /// For a function of `module`, in groups of any size.
+    pub fn new(module: &'m Module) -> Self {
+        Self { module, bounds: Bounds::default() }
+    }
 }
 
 /// Simplifies until nothing changes.

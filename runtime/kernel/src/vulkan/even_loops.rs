@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::{Bounds, Cfg, Loops};
+use crate::analysis::{Cfg, Loops};
 use crate::ir::{BinaryOp, Function, Kernel, Module, Op, Query, Value};
 use crate::passes::{self, Context, passed_on};
 
@@ -13,7 +13,7 @@ pub fn has_even_loops(module: &Module, kernel: &Kernel) -> bool {
     // Nothing is unrolled, since the driver may not. A round sees through one level of pointers.
     for _ in 0..2 {
         passes::promote(&mut function);
-        passes::simplify(&Context { module, bounds: Bounds { local_size: None } }, &mut function);
+        passes::simplify(&Context::new(module), &mut function);
     }
     passes::make_reducible(&mut function);
     passes::put_in_loop_form(&mut function);

@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 
 use super::Driver;
 use super::instructions::vulkans_own;
-use crate::analysis::Bounds;
 use crate::ir::{
     BinaryOp, Builder, Edge, Exit, Function, FunctionId, GlobalId, MathFn, Module, Op, SlotId,
     Type, UnaryOp, Value,
@@ -96,7 +95,7 @@ impl Inliner<'_> {
                 prepared.entry((std::ptr::from_ref(module), id)).or_insert_with(|| {
                     let mut routine =
                         passes::inline(module, id).expect("the library's routines are small");
-                    passes::optimize(&Context { module, bounds: Bounds::default() }, &mut routine);
+                    passes::optimize(&Context::new(module), &mut routine);
                     passes::lower_copies(&mut routine);
                     prepare(&mut routine);
                     // Its copies never run at once, so they share their variables.

@@ -74,7 +74,9 @@ fn a_misaligned_atomic_works() {
 }
 
 fn variable(size: u64, align: u64, relocations: Vec<Relocation>) -> Global {
-    Global { name: None, space: Space::Global, size, align, initial: vec![9], relocations }
+    let mut global = Global::new(Space::Global, size, align);
+    (global.initial, global.relocations) = (vec![9], relocations);
+    global
 }
 
 #[test]
@@ -82,7 +84,7 @@ fn variables_are_aligned_initialized_and_relocated() {
     let [first, second] = [0, 1].map(GlobalId::new);
     let pointer = Relocation { at: 8, target: first, addend: 2 };
     let globals = vec![variable(3, 1, vec![]), variable(16, 256, vec![pointer])];
-    let globals = Globals::new(&Module { globals, ..Module::default() }).unwrap();
+    let globals = Globals::new(&Module::of_globals(globals)).unwrap();
     assert_eq!(globals.address(second) as usize % 256, 0);
     // SAFETY: the variable has 16 bytes and is aligned.
     let words = unsafe { globals.address(second).cast::<[u64; 2]>().read() };
@@ -93,7 +95,7 @@ fn variables_are_aligned_initialized_and_relocated() {
 fn variables_too_large_for_memory_are_an_error() {
     for size in [1 << 60, u64::MAX] {
         let globals = vec![variable(size, 8, vec![]); 2];
-        let error = Globals::new(&Module { globals, ..Module::default() }).unwrap_err();
+        let error = Globals::new(&Module::of_globals(globals)).unwrap_err();
         assert!(error.bytes >= size);
     }
 }

@@ -6,15 +6,16 @@ use raddle_kernel::{Globals, printf};
 type Value = (Type, u64);
 
 fn constant(text: &[u8]) -> Global {
-    let (size, initial) = (text.len() as u64, text.to_vec());
-    Global { name: None, space: Space::Constant, size, align: 1, initial, relocations: vec![] }
+    let mut global = Global::new(Space::Constant, text.len() as u64, 1);
+    global.initial = text.to_vec();
+    global
 }
 
 /// What is printed, or `None` for -1. A `Constant` pointer is an offset into "text", which has no
 /// zero at its end.
 fn print(format: &str, values: &[Value]) -> Option<String> {
     let globals = vec![constant(b"text"), constant(format!("{format}\0unseen").as_bytes())];
-    let globals = Globals::new(&Module { globals, ..Module::default() }).unwrap();
+    let globals = Globals::new(&Module::of_globals(globals)).unwrap();
     let address = |index| globals.address(GlobalId::new(index)) as u64;
     let base = |ty| if ty == Type::Ptr(Space::Constant) { address(0) } else { 0 };
     let values: Vec<Value> = values.iter().map(|&(ty, bits)| (ty, base(ty) + bits)).collect();

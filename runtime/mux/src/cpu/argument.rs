@@ -17,7 +17,7 @@ pub enum Argument {
     },
     /// This many bytes of local memory for each group.
     Local(usize),
-    /// An image, if the engine's [`EXTRAS`](Engine::EXTRAS) have them.
+    /// An image, if the engine's [`EXTRAS`](super::Engine::EXTRAS) have them.
     Image {
         /// Its first texel.
         address: *mut u8,

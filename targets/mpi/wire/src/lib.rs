@@ -4,6 +4,8 @@
 //! [`message`] has the messages, and a [`Link`] carries them, with the bytes of transfers beside
 //! them. `greeting` opens a link, and `pulse` ends the job when a rank falls silent. [`library`]
 //! starts and ends MPI itself.
+//!
+//! It is for those two alone, and may change in any release.
 
 mod greeting;
 pub mod library;

@@ -118,6 +118,7 @@ fn plain(
             w.select(is_expected, operands[1], old)
         }
         AtomicOp::Update(op) => binary(w, op, old, operands[0]),
+        _ => unreachable!("{op:?} has no code"),
     };
     w.store(pointer, new);
     Some(old)
@@ -170,6 +171,7 @@ fn shared(
             w.start(done);
             expected
         }
+        _ => unreachable!("{op:?} has no code"),
     };
     Some(w.reinterpret(old, ty.element))
 }

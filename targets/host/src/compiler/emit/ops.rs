@@ -133,6 +133,7 @@ fn unary(w: &mut Writer, op: UnaryOp, x: Operand) -> Operand {
         UnaryOp::Trunc => w.operate("trunc", &[x]),
         // Kernels always run in the default rounding mode.
         UnaryOp::RoundEven => w.operate("rint", &[x]),
+        _ => unreachable!("{op:?} has no code"),
     }
 }
 
@@ -183,6 +184,7 @@ pub fn binary(w: &mut Writer, op: BinaryOp, x: Operand, y: Operand) -> Operand {
             let x_is_nan = w.compare("fcmp uno", x, x);
             w.select(x_is_nan, y, chosen)
         }
+        _ => unreachable!("{op:?} has no code"),
     }
 }
 
@@ -292,5 +294,6 @@ pub fn convert(
             w.reinterpret(half, element)
         }
         Conversion::Float => w.cast(if to == Type::F64 { "fpext" } else { "fptrunc" }, x, element),
+        _ => unreachable!("{conversion:?} has no code"),
     }
 }

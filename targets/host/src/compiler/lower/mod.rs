@@ -20,7 +20,6 @@ mod trips;
 pub use ids::Geometry;
 use interior::Interior;
 
-use raddle_kernel::analysis::Bounds;
 use raddle_kernel::ir::{
     Builder, Exit, Function, FunctionId, Global, GlobalId, Kernel, Module, Op, Scope, Space, Type,
     Value,
@@ -41,7 +40,7 @@ pub struct Unit {
 
 impl Unit {
     fn new(module: &Module, function: Function, geometry: Geometry) -> Self {
-        let module = Module { globals: module.globals.clone(), ..Module::default() };
+        let module = Module::of_globals(module.globals.clone());
         Self { module, function, geometry, lane_limit: None }
     }
 
@@ -112,14 +111,14 @@ fn lower_memory(mut unit: Unit, variant: &Variant) -> Unit {
 /// The indices of the arguments that count the turns of an inner loop.
 pub fn counting_arguments(module: &Module, kernel: &Kernel) -> Result<Vec<u32>, TooLarge> {
     let mut function = passes::inline(module, kernel.function)?;
-    passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
+    passes::optimize(&Context::new(module), &mut function);
     Ok(trips::counting_arguments(&mut function))
 }
 
 /// Lowers a routine of the maths library, to a function that returns in one place.
 pub fn lower_routine(module: &Module, id: FunctionId, lanes: u32) -> Result<Unit, TooLarge> {
     let mut function = passes::inline(module, id)?;
-    passes::optimize(&Context { module, bounds: Bounds::default() }, &mut function);
+    passes::optimize(&Context::new(module), &mut function);
     passes::lower_copies(&mut function);
     let mut unit = Unit::new(module, function, Geometry::new(Local::Exact([lanes, 1, 1]), false));
     private::share_out(&mut unit, private::Owner::Lane(lanes));
@@ -147,15 +146,7 @@ pub fn has_collective(function: &Function, scope: Scope) -> bool {
 
 /// Adds a variable that the group holds for its work-items, in private memory.
 pub fn add_variable(module: &mut Module, size: u64, align: u64) -> GlobalId {
-    let (initial, relocations) = (Vec::new(), Vec::new());
-    module.globals.push(Global {
-        name: None,
-        space: Space::Private,
-        size,
-        align,
-        initial,
-        relocations,
-    });
+    module.globals.push(Global::new(Space::Private, size, align));
     GlobalId::new(module.globals.len() - 1)
 }
 
