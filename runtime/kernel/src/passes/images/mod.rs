@@ -99,7 +99,7 @@ impl Descriptors {
 }
 
 /// Lowers the images and samplers of `function`, the kernel that `signature` describes, and says
-/// whether it had any. What it leaves is meant to be [simplified](super::simplify).
+/// whether it had any. What it leaves is meant to be [optimized](super::optimize).
 pub fn lower_images(signature: &Signature, bindings: &Bindings, function: &mut Function) -> bool {
     let is_image = |value: Value| matches!(function[value].op, Op::Image(..));
     if bindings.samplers.is_empty() && !function.body().any(is_image) {
