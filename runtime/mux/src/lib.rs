@@ -23,6 +23,7 @@ mod memory;
 mod target;
 mod timeline;
 #[cfg(feature = "kernel")]
+#[doc(hidden)]
 pub mod written;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
