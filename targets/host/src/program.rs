@@ -44,6 +44,7 @@ impl Program {
         specialization: &[(u32, u64)],
         checked: bool,
     ) -> Result<Self, CompileError> {
+        llvm::guard_main_thread();
         let _mode = DefaultFloatMode::enter();
         let module = raddle_kernel::read(spirv, specialization)?;
         let globals = Globals::new(&module)?;

@@ -131,6 +131,7 @@ cases! {
     no_signal_handler_is_installed: HOST;
     a_fork_works_before_the_first_launch_and_is_refused_after_it: HOST;
     exit_is_safe_with_work_in_flight: HOST;
+    exit_is_safe_during_the_first_compile: HOST;
     exit_is_safe_while_another_thread_compiles: HOST;
     other_drivers_work_beside_it: BESIDE_POCL;
     another_llvms_global_symbols_do_not_stand_in_for_ours: HOST;

@@ -4,7 +4,8 @@ use std::ffi::CString;
 use std::ptr::null_mut;
 
 use super::LlvmError;
-use super::library::{InUse, Llvm, Ref};
+use super::exit::InUse;
+use super::library::{Llvm, Ref};
 use crate::isa::{Isa, Level};
 
 /// Only tidying. `instcombine` is left out: it is slow, and it narrows masks to `i1`.

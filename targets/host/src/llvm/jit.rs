@@ -3,7 +3,8 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 
-use super::library::{InUse, Llvm, Ref};
+use super::exit::InUse;
+use super::library::{Llvm, Ref};
 use super::{LlvmError, symbols};
 use crate::abi::ENTRY_NAME;
 

@@ -6,13 +6,12 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::time::Duration;
 
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use raddle_mux::env;
 
 use super::LlvmError;
+use super::exit::InUse;
 
 const OLDEST_VERSION: u32 = 15;
 /// The newest that has been tested. Later ones are tried after all the others.
@@ -136,6 +135,7 @@ impl Llvm {
 }
 
 fn find() -> Result<Llvm, LlvmError> {
+    let _in_use = InUse::enter()?;
     if let Some(path) = env::LLVM.get() {
         let unusable = |why| LlvmError::Unusable(path.to_string_lossy().into_owned(), why);
         return open(Path::new(&path)).map_err(unusable)?.map_err(unusable);
@@ -227,51 +227,5 @@ fn start(library: &'static Library, path: &Path) -> Result<Llvm, String> {
             );
         }
         Ok(llvm)
-    }
-}
-
-static USERS: AtomicU32 = AtomicU32::new(0);
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-
-/// Holds back `exit` while a thread is in LLVM, whose destructors would pull its state away.
-pub struct InUse;
-
-impl InUse {
-    /// `exit` runs its handlers from the latest, and LLVM adds some as its parts are first used. So
-    /// the first few uses each add ours again.
-    pub fn enter() -> Result<Self, LlvmError> {
-        const REGISTRATIONS: u32 = 8;
-        static REGISTERED: AtomicU32 = AtomicU32::new(0);
-        extern "C" fn wait_for_users() {
-            IS_EXITING.store(true, SeqCst);
-            while USERS.load(SeqCst) != 0 {
-                std::thread::sleep(Duration::from_millis(1));
-            }
-        }
-        extern "C" fn forget_users() {
-            USERS.store(0, SeqCst);
-        }
-        USERS.fetch_add(1, SeqCst);
-        let guard = Self;
-        if IS_EXITING.load(SeqCst) {
-            return Err(LlvmError::Exiting);
-        }
-        if REGISTERED
-            .fetch_update(SeqCst, SeqCst, |count| (count < REGISTRATIONS).then_some(count + 1))
-            .is_ok()
-        {
-            // SAFETY: both handlers touch only atomics, and our code is never unloaded.
-            unsafe {
-                libc::atexit(wait_for_users);
-                libc::pthread_atfork(None, None, Some(forget_users));
-            }
-        }
-        Ok(guard)
-    }
-}
-
-impl Drop for InUse {
-    fn drop(&mut self) {
-        USERS.fetch_sub(1, SeqCst);
     }
 }

@@ -4,12 +4,14 @@
 //! with no LLVM, so that a cached kernel needs none; `jit` does so for the CPUs that it cannot.
 
 mod backend;
+mod exit;
 mod jit;
 mod library;
 mod loader;
 mod symbols;
 
 pub use backend::{Output, compile};
+pub use exit::guard_main_thread;
 
 use crate::abi::Entry;
 use crate::isa::{Isa, Level};

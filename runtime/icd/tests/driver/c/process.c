@@ -116,6 +116,27 @@ static void *keep_compiling(void *x) {
     return NULL;
 }
 
+static useconds_t delay;
+
+static void *launch_once(void *kernel) {
+    clEnqueueTask(queue, kernel, NO_EVENTS);
+    clFinish(queue);
+    return NULL;
+}
+
+static void begin_a_compile(void) {
+    set_up();
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, launch_once, uncached(0, new_ints(1))));
+    usleep(delay);
+}
+
+// LLVM adds handlers of its own as it loads, and as it first compiles.
+void exit_is_safe_during_the_first_compile(void) {
+    for (delay = 1000; delay < 100000; delay += delay / 2)
+        in_child(begin_a_compile);
+}
+
 void exit_is_safe_while_another_thread_compiles(void) {
     set_up();
     pthread_t thread;
