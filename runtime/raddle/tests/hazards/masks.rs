@@ -206,3 +206,55 @@ fn wide_vectors_are_moved_whole_by_the_lanes_that_are_on() {
         assert_eq!(out.to_vec().unwrap(), expected, "{way}, every {every}");
     }
 }
+
+/// `store` defines `STORE(T, place, value)`, which must take effect where `chosen` holds.
+fn narrowed_by_one_lane(store: &str) {
+    let source = &format!(
+        "#define STORE(T, place, value) {store}
+        kernel void k(global uchar *bytes, global ushort *shorts, global uint *words,
+                      global const ulong *in) {{
+            size_t g = get_global_id(0);
+            bool chosen = get_local_id(0) == 1;
+            ulong x = in[g] * in[g];
+            STORE(uchar, bytes[g], x >> 1)
+            STORE(ushort, shorts[g], x >> 2)
+            STORE(uint, words[g], x >> 3)
+        }}"
+    );
+    let inputs: [u64; 64] =
+        std::array::from_fn(|g| (g as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    for way in ways(source) {
+        for local in [2, 4, 8, 16, 64] {
+            let (bytes, shorts, words) =
+                (way.buffer(&[7u8; 64]), way.buffer(&[7u16; 64]), way.buffer(&[7u32; 64]));
+            let launch = way.launch(64).local(local).arg(&bytes).arg(&shorts).arg(&words);
+            way.run(launch.arg(&way.buffer(&inputs)));
+            let wanted = |shift: u32| {
+                (0..64).map(
+                    move |g| if g % local == 1 { inputs[g].wrapping_pow(2) >> shift } else { 7 },
+                )
+            };
+            assert_eq!(
+                (bytes.to_vec().unwrap(), shorts.to_vec().unwrap(), words.to_vec().unwrap()),
+                (
+                    wanted(1).map(|x| x as u8).collect(),
+                    wanted(2).map(|x| x as u16).collect(),
+                    wanted(3).map(|x| x as u32).collect()
+                ),
+                "{way}, in groups of {local}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_narrowed_store_by_one_lane_leaves_its_neighbours_alone() {
+    narrowed_by_one_lane("if (chosen) place = value;");
+}
+
+#[test]
+fn so_does_a_narrowed_store_in_which_the_others_put_back_what_they_read() {
+    narrowed_by_one_lane(
+        "{ T fresh = value, kept = place; if (chosen) kept = fresh; place = kept; }",
+    );
+}

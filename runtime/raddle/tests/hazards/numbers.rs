@@ -1,6 +1,6 @@
 use raddle::Argument;
 
-use crate::harness::ways;
+use crate::harness::{input, ways};
 
 #[test]
 fn a_huge_argument_leaves_its_neighbours_results_alone() {
@@ -174,4 +174,41 @@ fn the_components_of_vectors_reach_their_own_lanes() {
             }
         }
     }
+}
+
+/// Holds `expression`, of the shorts `a` and `b`, to `expected` once both are cut to a short.
+fn of_two_shorts(expression: &str, expected: fn(i64, i64) -> i64) {
+    let source = format!(
+        "kernel void k(global short *out, global const short *in) {{
+            size_t g = get_global_id(0);
+            short a = in[g], b = in[g + 64];
+            out[g] = {expression};
+        }}"
+    );
+    let inputs: Vec<_> = (0..128).map(|index| input(index * index) as i16).collect();
+    let wanted: Vec<_> =
+        (0..64).map(|g| expected(inputs[g].into(), inputs[g + 64].into()) as i16).collect();
+    for way in ways(&source) {
+        let out = way.buffer(&[7i16; 64]);
+        way.run(way.launch(64).local(64).arg(&out).arg(&way.buffer(&inputs)));
+        assert_eq!(out.to_vec().unwrap(), wanted, "{way}: {expression}");
+    }
+}
+
+#[test]
+fn a_long_product_of_shorts_keeps_its_sign_when_it_is_shifted_and_narrowed() {
+    of_two_shorts("(long)a * b >> 20", |a, b| (a * b) >> 20);
+    of_two_shorts("(long)a * -30001 >> 40", |a, _| (a * -30001) >> 40);
+    of_two_shorts("(long)a * -30001 >> 20", |a, _| (a * -30001) >> 20);
+    of_two_shorts("(long)a * 4096 >> 20", |a, _| a >> 8);
+    of_two_shorts("a * 0x10000007001 >> 20", |a, _| (a * 0x100_0000_7001) >> 20);
+    of_two_shorts("((long)a * b << 2) >> 22", |a, b| (a * b) >> 20);
+    of_two_shorts("rotate((long)a * b, 44L)", |a, b| (a * b).rotate_left(44));
+}
+
+#[test]
+fn the_high_half_of_a_product_of_shorts_is_its_sign() {
+    of_two_shorts("mul_hi((int)a, (int)b)", |a, b| (a * b) >> 32);
+    of_two_shorts("mul_hi((int)a, 4096)", |a, _| a >> 20);
+    of_two_shorts("mul_hi((long)a, (long)b)", |a, b| (a * b) >> 63);
 }

@@ -195,6 +195,7 @@ impl Body<'_> {
             };
             let partial = |body: &mut Self| match body.mask {
                 Some(mask) if takes_a_mask => {
+                    let data = body.storable(data);
                     let args = [data, first, Ty::I32.constant(1), body.condition_of(mask)];
                     body.w.intrinsic(
                         format_args!("masked.store.{}.p0", data.ty.suffix()),

@@ -5,6 +5,7 @@
 
 mod atomics;
 mod body;
+mod fences;
 mod flow;
 mod guess;
 mod instructions;

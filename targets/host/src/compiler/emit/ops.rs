@@ -146,7 +146,7 @@ pub fn binary(w: &mut Writer, op: BinaryOp, x: Operand, y: Operand) -> Operand {
     match op {
         Add => w.binary("add", x, y),
         Sub => w.binary("sub", x, y),
-        Mul => w.binary("mul", x, y),
+        Mul => w.multiply(x, y),
         And => w.binary("and", x, y),
         Or => w.binary("or", x, y),
         Xor => w.binary("xor", x, y),
@@ -163,13 +163,7 @@ pub fn binary(w: &mut Writer, op: BinaryOp, x: Operand, y: Operand) -> Operand {
         SMin => w.operate("smin", &[x, y]),
         SMax => w.operate("smax", &[x, y]),
         CopySign => w.operate("copysign", &[x, y]),
-        UMulHigh | SMulHigh => {
-            let bits = x.ty.bits();
-            let [x, y] = [x, y].map(|factor| w.resize(factor, 2 * bits, op == SMulHigh));
-            let product = w.binary("mul", x, y);
-            let high = w.binary_with("lshr", product, bits.into());
-            w.resize(high, bits, false)
-        }
+        UMulHigh | SMulHigh => w.multiply_high(x, y, op == SMulHigh),
         UDiv | SDiv => divide(w, x, y, op == SDiv),
         URem | SRem => {
             let quotient = divide(w, x, y, op == SRem);
