@@ -5,6 +5,12 @@ use super::body::Body;
 use super::writer::{Element, Operand, Ty, Writer};
 
 impl Body<'_> {
+    /// Stores every lane of `data`, side by side, from `bytes` past `pointer`.
+    pub fn store_vector(&mut self, pointer: Operand, bytes: usize, data: Operand) {
+        let data = self.storable(data);
+        self.w.store_at(pointer, bytes, data);
+    }
+
     /// What to give a store of a whole vector, in place of `data`.
     ///
     /// With AVX-512, if it has just been narrowed, and its mask proves to be a constant with one lane
@@ -20,10 +26,11 @@ impl Writer {
     /// If both factors of a product of 64 bits or more fit a short, and it is shifted right by over
     /// 16 and narrowed to a short, LLVM uses `pmulhw` and loses the sign.
     pub fn multiply(&mut self, x: Operand, y: Operand) -> Operand {
-        let is_at_risk = x.ty.lanes > 1 && x.ty.bits() == 64;
-        let (x, y) = if is_at_risk && x.as_constant().is_some() { (y, x) } else { (x, y) };
+        if x.ty.lanes == 1 || x.ty.bits() != 64 {
+            return self.binary("mul", x, y);
+        }
+        let (x, y) = if x.as_constant().is_some() { (y, x) } else { (x, y) };
         match y.as_constant() {
-            _ if !is_at_risk => self.binary("mul", x, y),
             // Most are the steps of addresses, which gain from staying in sight.
             Some(bits) if bits.is_power_of_two() => self.binary_with("shl", x, bits.ilog2().into()),
             Some(bits) if !(-0x8000..=0xffff).contains(&(bits as i64)) => self.binary("mul", x, y),

@@ -45,13 +45,11 @@ impl Body<'_> {
     pub fn store_strided(&mut self, first: Operand, stride: i64, data: Operand) {
         let (size, lanes) = (data.ty.bytes() as i64, data.ty.lanes);
         if stride == size {
-            let data = self.storable(data);
-            self.w.store(first, data);
+            self.store_vector(first, 0, data);
         } else if stride == -size {
             let start = self.w.offset_by(first, stride * i64::from(lanes - 1));
             let reversed = self.w.shuffle([data; 2], (0..lanes).rev());
-            let reversed = self.storable(reversed);
-            self.w.store(start, reversed);
+            self.store_vector(start, 0, reversed);
         } else {
             for lane in 0..lanes {
                 let (pointer, element) = (
@@ -145,8 +143,7 @@ impl Body<'_> {
             let vectors =
                 if fields.len() < MAX_WOVEN { vec![body.weave(fields)] } else { body.zip(fields) };
             for (index, vector) in vectors.into_iter().enumerate() {
-                let vector = body.storable(vector);
-                body.w.store_at(first, index * bytes_of(vector.ty), vector);
+                body.store_vector(first, index * bytes_of(vector.ty), vector);
             }
             None
         };
